@@ -1,0 +1,1 @@
+"""Outside systems that Sayso reads and changes. Each owns its settings model."""

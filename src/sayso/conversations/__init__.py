@@ -1,0 +1,1 @@
+"""What chat events mean: ticket threads, an agent's turns, relayed approvals."""

@@ -1,0 +1,33 @@
+"""Who is acting. An identity comes from a platform, a sign-in or a token, never from text."""
+
+from msgspec import Struct
+
+
+class Identity(Struct, frozen=True, omit_defaults=True):
+    """A person, or an agent that asks on its own behalf."""
+
+    id: str
+    name: str
+    email: str | None = None
+    account: str | None = None
+    """The chat account that this identity was recognised by, as `connection:account id`."""
+
+
+class Caller(Struct, frozen=True):
+    """Someone at the Gate. With an agent set, the caller can ask and can never decide."""
+
+    identity: Identity
+    agent: str | None = None
+    via: str = "api"
+    """The surface, for the record: `api`, `mcp`, `console` or a chat connection's name."""
+
+    @property
+    def id(self) -> str:
+        return self.identity.id
+
+
+def mailbox(email: str) -> str:
+    """The form in which addresses are compared: the local part exact, the domain folded."""
+    local, at, domain = email.strip().rpartition("@")
+    # Unicode folding would equate distinct domains, such as a Kelvin sign with a K.
+    return local + at + domain.encode().lower().decode()

@@ -1,0 +1,62 @@
+"""Instants and durations as people write and read them. Inside Sayso both are seconds."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+MINUTE = 60.0
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+# Months and years are left out because they have no fixed length.
+_UNITS = {
+    name: seconds
+    for names, seconds in [
+        ("ms", 0.001),
+        ("s sec secs second seconds", 1.0),
+        ("m min mins minute minutes", MINUTE),
+        ("h hr hrs hour hours", HOUR),
+        ("d day days", DAY),
+        ("w week weeks", 7 * DAY),
+    ]
+    for name in names.split()
+}
+_PART = r"([0-9]{1,9}(?:\.[0-9]{1,2})?)\s*([a-z]+)\s*"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `30d`, `30 days` or `1h30m`. Raises ValueError for anything else."""
+    text = text.strip().lower()
+    parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART}){{1,6}}", text) else []
+    if not parts or any(unit not in _UNITS for _, unit in parts):
+        raise ValueError("write a duration with its unit, such as 10s, 2m, 24h or 30d")
+    return sum(float(count) * _UNITS[unit] for count, unit in parts)
+
+
+def format_duration(seconds: float) -> str:
+    """The shortest exact spelling that `parse_duration` reads back, such as `90d`."""
+    for unit in ("d", "h", "m", "s"):
+        if seconds >= _UNITS[unit] and seconds % _UNITS[unit] == 0:
+            return f"{seconds // _UNITS[unit]:.0f}{unit}"
+    return f"{seconds * 1000:.0f}ms"
+
+
+def iso(instant: float) -> str:
+    """Whole seconds in UTC, for programs: `2027-03-04T09:30:00Z`."""
+    return datetime.fromtimestamp(int(instant), UTC).isoformat().replace("+00:00", "Z")
+
+
+def spoken(instant: float) -> str:
+    """For people, with the month as a word so that nobody misreads it: `4 Mar 2027, 09:30 UTC`."""
+    moment = datetime.fromtimestamp(instant, UTC)
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+
+
+Duration = Annotated[
+    float,
+    Field(gt=0, le=3650 * DAY),
+    BeforeValidator(lambda value: parse_duration(str(value)), json_schema_input_type=str),
+    PlainSerializer(format_duration, return_type=str),
+]

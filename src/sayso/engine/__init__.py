@@ -1,0 +1,1 @@
+"""The Gate, and the jobs that carry out what it decides."""

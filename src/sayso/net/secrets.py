@@ -1,0 +1,88 @@
+"""Secrets are named in the configuration and read at each use, so rotation needs no restart."""
+
+import os
+import stat
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationInfo, model_validator
+
+from sayso.core.refusals import Unavailable
+from sayso.net.paths import ConfigPath
+
+MAX_SECRET_BYTES = 64 * 1024
+
+
+class SecretUnavailable(Unavailable):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, code="secret_unavailable")
+
+
+class Keeper(Protocol):
+    async def read(self, reference: str) -> str: ...
+
+
+class Secret(BaseModel):
+    """Where a secret is kept. The value itself is never held."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    file: ConfigPath | None = None
+    env: str | None = None
+    vault: str | None = Field(None, pattern=r"^[^/#]+/[^#]+#.+$")
+    _keeper: Keeper | None = PrivateAttr(None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_one_source(cls, value: Any) -> Any:
+        if not isinstance(value, dict) or len(value) != 1:
+            raise ValueError(
+                "a secret is never written here; name its source as {file: PATH}, {env: NAME} "
+                'or {vault: "MOUNT/PATH#FIELD"}'
+            )
+        return value
+
+    @model_validator(mode="after")
+    def _find_keeper(self, info: ValidationInfo) -> Self:
+        if not (self.file or self.env or self.vault):
+            raise ValueError("the secret's source is empty")
+        if self.vault and self._keeper is None:
+            self._keeper = (info.context or {}).get("vault")
+            if self._keeper is None:
+                raise ValueError("a vault secret needs the top-level `vault` setting")
+        return self
+
+    async def read(self) -> str:
+        if self.vault and self._keeper:
+            value = await self._keeper.read(self.vault)
+        elif self.file:
+            value = read_key_file(self.file)
+        else:
+            value = os.environ.get(self.env or "", "")
+        if not value.strip():
+            raise SecretUnavailable(f"The secret in {self} is empty or not set.")
+        return value.strip()
+
+    def __str__(self) -> str:
+        return f"${self.env}" if self.env else str(self.file or self.vault)
+
+
+def read_key_file(path: Path) -> str:
+    """The checks are made on the open file, so it cannot be swapped between check and read."""
+    try:
+        # O_NONBLOCK keeps a named pipe from hanging the open.
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError as error:
+        cause = "it is a symbolic link" if os.path.islink(path) else error.strerror  # noqa: PTH114
+        raise SecretUnavailable(f"The key file {path} cannot be read: {cause}.") from None
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_SECRET_BYTES:
+            raise SecretUnavailable(f"The key file {path} must be a regular file of at most 64 kB.")
+        if status.st_mode & 0o077:
+            raise SecretUnavailable(f"The key file {path} is open to others. Run chmod 600 on it.")
+        return os.read(descriptor, MAX_SECRET_BYTES).decode("utf-8-sig")
+    except UnicodeError:
+        raise SecretUnavailable(f"The key file {path} must be saved as UTF-8.") from None
+    finally:
+        os.close(descriptor)

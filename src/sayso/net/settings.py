@@ -1,0 +1,24 @@
+"""What every connection's settings have in common."""
+
+from pydantic import BaseModel, ConfigDict
+
+from sayso.core.actions import Connector
+from sayso.core.chat import Chat
+from sayso.core.models import Model
+from sayso.core.times import Duration
+from sayso.net.paths import ConfigPath
+
+
+class ConnectionSettings(BaseModel):
+    """Validated with the context `{"folder": the file's folder, "vault": its Vault or None}`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    type: str
+    timeout: Duration = 10.0
+    ca_file: ConfigPath | None = None
+    proxy: str | None = None
+
+    def connect(self, name: str) -> Connector | Chat | Model:
+        """Make the connection's adapter, without any I/O."""
+        raise NotImplementedError

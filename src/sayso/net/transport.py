@@ -1,0 +1,185 @@
+"""The one way out over HTTP: one request for one call, verified, bounded, and never logged."""
+
+import ipaddress
+import ssl
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+from msgspec import Struct
+from yarl import URL
+
+from sayso.core.refusals import Refusal, Unavailable
+from sayso.core.values import MAX_BODY_BYTES, Json
+from sayso.net.secrets import Secret, SecretUnavailable
+from sayso.net.settings import ConnectionSettings
+
+USER_AGENT = "sayso"
+# Below any server's idle limit: a pooled connection that the server has closed would turn a
+# healthy write into an unknown one.
+KEEPALIVE_SECONDS = 1.5
+
+
+class NeverLeft(Unavailable):
+    """No byte of the request was sent."""
+
+
+class NoReply(Unavailable):
+    """The request may have arrived, and no usable reply came back."""
+
+
+class Reply(Struct, frozen=True):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    def __repr__(self) -> str:
+        return f"Reply({self.status})"
+
+    def json(self) -> Json:
+        """The body's value, or None if it is not JSON."""
+        try:
+            return msgspec.json.decode(self.body)
+        except (ValueError, RecursionError):
+            return None
+
+
+def checked_url(url: str, *, allow_http: bool = False, https_only: bool = False) -> str:
+    """For settings: a base address, without its final slash. Raises ValueError with the fix."""
+    parsed = URL(url.strip())
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise ValueError("write a full address that starts with https://")
+    if parsed.user or parsed.password or parsed.query_string or parsed.fragment:
+        raise ValueError("the address must have no user, password, query or fragment")
+    if parsed.scheme == "http" and (https_only or not (allow_http or is_loopback(parsed.host))):
+        raise ValueError("use https://; for a private certificate authority, set ca_file")
+    return str(parsed).rstrip("/")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def segment(value: str, field: str | None = None) -> str:
+    """A caller's value as exactly one segment of a path."""
+    # Some servers decode an escaped slash, or drop `;...`, before they resolve the path.
+    if value.partition(";")[0].strip() in ("", ".", "..") or "/" in value or "\\" in value:
+        message = f"{field or 'An id'} must not be empty, a dot or two, or hold a slash."
+        raise Refusal("invalid_arguments", message, field=field)
+    return quote(value, safe="")
+
+
+def trust(ca_file: Path | None) -> ssl.SSLContext:
+    """Verifies against `ca_file` alone, or else the system's roots."""
+    return ssl.create_default_context(cafile=ca_file)
+
+
+class Transport:
+    """Requests to one base address. Errors name the connection and the cause, never a body."""
+
+    def __init__(
+        self, name: str, url: str, settings: ConnectionSettings, token: Secret | None = None
+    ) -> None:
+        self._name = name
+        self._url = url
+        self._settings = settings
+        self._token = token
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        secure = self._url.startswith("https:")
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=0,
+                keepalive_timeout=KEEPALIVE_SECONDS,
+                ssl=trust(self._settings.ca_file) if secure else True,
+            ),
+            # Connecting gets its own, shorter limit, so that its timeout proves nothing was sent.
+            timeout=aiohttp.ClientTimeout(
+                total=self._settings.timeout, connect=self._settings.timeout * 0.8
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": USER_AGENT, "Accept": "application/json"},
+            proxy=self._settings.proxy,
+            middlewares=[self._once],
+        )
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str] | None = None,
+        body: Json = None,
+        headers: Mapping[str, str] | None = None,
+        may_send: Callable[[], bool] = lambda: True,
+    ) -> Reply:
+        """Send one request and return its reply, whatever the status.
+
+        `path` is already percent-encoded. Raises `NeverLeft` or `NoReply`.
+        """
+        url = URL(self._url + path, encoded=True)
+        sent = dict(headers or {})
+        if body is not None:
+            sent["Content-Type"] = "application/json"
+        try:
+            session = self._session
+            if self._token:
+                sent["Authorization"] = f"Bearer {await self._token.read()}"
+        except SecretUnavailable as error:
+            raise NeverLeft(error.message, code=error.code) from None
+        except OSError:
+            raise NeverLeft(f"The ca_file of {self._name} cannot be read.") from None
+        if not all(value.isprintable() for value in sent.values()):
+            raise NeverLeft(f"A header or the token for {self._name} holds a control character.")
+        if not may_send():
+            raise NeverLeft("The time for sending had passed.")
+        try:
+            async with session.request(
+                method,
+                url.extend_query(query) if query else url,
+                data=None if body is None else msgspec.json.encode(body),
+                headers=sent,
+                allow_redirects=False,
+            ) as response:
+                return Reply(response.status, response.headers, await self._read(response))
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise self._failure(error) from None
+
+    async def _once(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """aiohttp repeats a PUT or DELETE after a dropped connection, unless it sees our error."""
+        try:
+            return await send(request)
+        except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+            if request.method == "GET":
+                raise
+            raise self._failure(error) from None
+
+    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+        body = bytearray()
+        while chunk := await response.content.readany():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise NoReply(f"{self._name} sent a reply of over 1 MB.", code="reply_too_large")
+        return bytes(body)
+
+    def _failure(self, error: Exception) -> Unavailable:
+        if isinstance(error, aiohttp.ClientSSLError):
+            return NeverLeft(f"The certificate of {self._name} could not be verified.")
+        if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            return NeverLeft(f"{self._name} could not be reached.")
+        if isinstance(error, TimeoutError):
+            return NoReply(f"{self._name} did not answer in time.")
+        return NoReply(f"The connection to {self._name} broke before its reply was complete.")
+
+    async def close(self) -> None:
+        if session := self.__dict__.pop("_session", None):
+            await session.close()

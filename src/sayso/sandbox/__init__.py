@@ -1,0 +1,1 @@
+"""Loopback stand-ins for outside systems, with a switch for each fault, and the demo."""

@@ -1,0 +1,1 @@
+"""Tables, migrations, the group commit and queries, for SQLite and PostgreSQL alike."""
