@@ -150,10 +150,10 @@ class RateLimited(ChatRefused):
 
 class Listener(Protocol):
     async def receive(self, event: Event) -> None:
-        """Returns once the event is stored or found irrelevant. If it raises, do not acknowledge."""
+        """Returns once the event is stored or found irrelevant. Acknowledge only after that."""
 
     async def reconnected(self, connection: str) -> None:
-        """Events may have been missed: on the first connection, after a gap, or a failed receive."""
+        """Events may have been missed: on first connecting, after a gap or a failed receive."""
 
 
 class Chat(Protocol):
