@@ -25,7 +25,7 @@ class Keeper(Protocol):
 class Secret(BaseModel):
     """Where a secret is kept. The value itself is never held."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     file: ConfigPath | None = None
     env: str | None = None

@@ -1,6 +1,7 @@
 """The one way out over HTTP: one request for one call, verified, bounded, and never logged."""
 
 import ipaddress
+import math
 import ssl
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -100,9 +101,12 @@ class Transport:
                 keepalive_timeout=KEEPALIVE_SECONDS,
                 ssl=trust(self._settings.ca_file) if secure else True,
             ),
-            # Connecting gets its own, shorter limit, so that its timeout proves nothing was sent.
             timeout=aiohttp.ClientTimeout(
-                total=self._settings.timeout, connect=self._settings.timeout * 0.8
+                total=self._settings.timeout,
+                # A shorter limit of its own, so that running into it proves nothing was sent.
+                connect=self._settings.timeout * 0.8,
+                # Or aiohttp adds up to a second, in which a write that was given up could land.
+                ceil_threshold=math.inf,
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": USER_AGENT, "Accept": "application/json"},
@@ -155,12 +159,10 @@ class Transport:
     async def _once(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        """aiohttp repeats a PUT or DELETE after a dropped connection, unless it sees our error."""
+        """aiohttp repeats idempotent methods on a dropped connection, unless it sees our error."""
         try:
             return await send(request)
         except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-            if request.method == "GET":
-                raise
             raise self._failure(error) from None
 
     async def _read(self, response: aiohttp.ClientResponse) -> bytes:
@@ -176,6 +178,8 @@ class Transport:
             return NeverLeft(f"The certificate of {self._name} could not be verified.")
         if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             return NeverLeft(f"{self._name} could not be reached.")
+        if isinstance(error, aiohttp.ClientHttpProxyError):
+            return NeverLeft(f"The proxy for {self._name} answered {error.status}.")
         if isinstance(error, TimeoutError):
             return NoReply(f"{self._name} did not answer in time.")
         return NoReply(f"The connection to {self._name} broke before its reply was complete.")

@@ -29,7 +29,9 @@ async def diagnose(api: Api, sample: str | None) -> AsyncIterator[Finding]:
         step = f"Reading the subscriptions of {api.id}"
         await api.try_listing()
         yield Finding(f"The token may read the subscriptions of {api.id}.")
-        yield await _update_permission(api)
+        yield (permission := await _update_permission(api))
+        if permission.fix:
+            return  # Gravitee shows an API only to those who may change something in it.
         step = "Checking whether the API is federated"
         if await api.is_federated():
             yield Finding(

@@ -5,6 +5,7 @@ import re
 from sayso.connectors.gravitee.api import ID
 
 _PARENT = re.compile(r"/(apis|catalog/api|applications)/([^/?#]+)")
+_API_FILTER = re.compile(r"[?&]api=([^&#]+)")
 _SUBSCRIPTION = re.compile(
     rf"/subscriptions(?:/|\?(?:[^#]{{0,500}}&)?subscription=)({ID})(?=[/?#&]|$)"
 )
@@ -17,4 +18,5 @@ def subscription_in(url: str, api: str) -> str | None:
     if not found or not parents:
         return None
     kind, id = parents[-1]
-    return found[1] if kind == "applications" or id == api else None
+    named = _API_FILTER.findall(url) + ([] if kind == "applications" else [id])
+    return found[1] if all(name == api for name in named) else None
