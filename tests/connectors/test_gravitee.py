@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from sayso.connectors.gravitee import Settings
+from sayso.connectors.gravitee.api import ErrorReply
 from sayso.core.actions import Context, Done, Failed, NotSent, Recovery, Unknown
 from sayso.core.identities import Identity
 from sayso.core.refusals import Refusal, Unavailable
 from sayso.core.times import DAY, iso, spoken
+from sayso.net.transport import Reply
 from sayso.sandbox.gravitee import GraviteeStandIn
 from sayso.sandbox.standin import until
 
@@ -242,6 +244,12 @@ async def test_a_failed_read_gives_its_status_and_code_alone(gravitee, look, cha
     with pytest.raises(Unavailable) as raised:
         await look()
     assert raised.value.message == f"Gravitee answered {told}."
+
+
+@pytest.mark.parametrize("body", [b'{"technicalCode":"canary"}', b'{"technicalCode":[]}', b"[]"])
+def test_an_unknown_code_is_dropped_with_the_rest_of_the_body(body):
+    error = ErrorReply(Reply(400, {}, body))
+    assert (error.message, error.technical_code) == ("Gravitee answered 400.", None)
 
 
 async def test_the_preflight_needs_only_an_expiry_that_lies_ahead(gravitee, accept, args):
