@@ -1,0 +1,133 @@
+"""The front of Slack's Web API: tokens, rate limits and the faults that a test asks for."""
+
+import json
+import math
+import secrets
+import time
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+from aiohttp import web
+
+from sayso.core.values import JsonObject
+from sayso.sandbox.slack.methods import Methods
+from sayso.sandbox.slack.sockets import Sockets
+from sayso.sandbox.slack.workspace import ApiError, Workspace
+from sayso.sandbox.standin import StandIn
+
+Fault: TypeAlias = Literal["error", "lose_reply", "rate_limit", "refuse"]
+
+# Each method's name for `fail`, and the calls that Slack allows in a minute.
+_METHODS = {
+    "apps.connections.open": ("connect", 50),
+    "auth.test": ("identify", 600),
+    "chat.getPermalink": ("permalink", 600),
+    "chat.postEphemeral": ("whisper", 100),
+    "chat.postMessage": ("post", 60),
+    "chat.update": ("edit", 50),
+    "conversations.history": ("read", 50),
+    "conversations.info": ("channel", 50),
+    "conversations.open": ("direct", 50),
+    "conversations.replies": ("read", 50),
+    "users.info": ("account", 100),
+    "views.open": ("dialog", 100),
+}
+_POST_BURST = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    """Slack's name for it, such as `chat.postMessage`."""
+    body: str
+    """As received; for a call without a body, its query."""
+
+
+class SlackServer(StandIn):
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace = Workspace()
+        self.sockets = Sockets(self.workspace)
+        self.methods = Methods(self.workspace, self.sockets)
+        self.bot_token = f"xoxb-{secrets.token_hex(12)}"
+        self.app_token = f"xapp-{secrets.token_hex(12)}"
+        self.requests: list[Request] = []
+        self.rate_limits = False
+        self.retry_after = 1.0
+        """Seconds that a `rate_limit` fault asks for."""
+        self._faults: defaultdict[str, deque[Fault]] = defaultdict(deque)
+        self._calls: defaultdict[str, deque[float]] = defaultdict(deque)
+        self.app.router.add_route("*", "/api/{method}", self._serve)
+        self.app.router.add_get("/link", self.sockets.serve)
+        self.app.on_shutdown.append(self.sockets.stop)
+
+    def fail(self, operation: str, how: Fault, times: int = 1) -> None:
+        """Spoil the next calls of an operation: `post`, `edit`, `read`, `dialog` and so on."""
+        if how not in get_args(Fault) or all(operation != name for name, _ in _METHODS.values()):
+            raise ValueError(f"there is no fault {how!r} for {operation!r}")
+        self._faults[operation].extend([how] * times)
+
+    def recover(self) -> None:
+        """Forget the faults that have not struck yet."""
+        self._faults.clear()
+
+    async def _serve(self, request: web.Request) -> web.Response:
+        method, body = request.match_info["method"], await request.text()
+        self.requests.append(Request(method, body or request.query_string))
+        is_json = request.content_type == "application/json"
+        args = {**request.query, **(json.loads(body) if is_json else await request.post())}
+        try:
+            self._authenticate(method, request.headers.get("Authorization", ""))
+            return await self._answer(request, method, args)
+        except ApiError as error:
+            return web.json_response({"ok": False, "error": str(error)})
+        finally:
+            trigger = self.methods.triggers.get(args.get("trigger_id", ""))
+            if trigger and not trigger.view.done():
+                trigger.view.set_result(None)
+
+    def _authenticate(self, method: str, authorization: str) -> None:
+        token = authorization.removeprefix("Bearer ")
+        if method not in _METHODS:
+            raise ApiError("unknown_method")
+        if token not in (self.bot_token, self.app_token):
+            raise ApiError("invalid_auth" if token else "not_authed")
+        if (token == self.app_token) != (method == "apps.connections.open"):
+            raise ApiError("not_allowed_token_type")
+
+    async def _answer(self, request: web.Request, method: str, args: JsonObject) -> web.Response:
+        faults = self._faults[_METHODS[method][0]]
+        fault = faults.popleft() if faults else None
+        if fault == "error":
+            return web.Response(status=503, text="Service Unavailable")
+        if fault == "refuse":
+            raise ApiError("restricted_action")
+        wait = self.retry_after if fault == "rate_limit" else self._wait(method, args)
+        if wait:
+            limited = {"ok": False, "error": "ratelimited"}
+            return web.json_response(limited, status=429, headers={"Retry-After": f"{wait:g}"})
+        if method == "apps.connections.open":
+            reply = {"url": f"ws{self.origin[4:]}/link?ticket={self.sockets.ticket()}"}
+        else:
+            reply = await getattr(self.methods, method.replace(".", "_"))(args)
+        if fault == "lose_reply" and request.transport:
+            request.transport.abort()
+        scopes = {"X-OAuth-Scopes": ",".join(sorted(self.methods.scopes))}
+        return web.json_response({"ok": True, **reply}, headers=scopes)
+
+    def _wait(self, method: str, args: JsonObject) -> int:
+        """Whole seconds until Slack's real limits would allow this call."""
+        if not self.rate_limits:
+            return 0
+        allowed, seconds, budget = _METHODS[method][1], 60, method
+        if method == "chat.postMessage":
+            # One a second in each channel, with short bursts.
+            allowed, seconds, budget = _POST_BURST, _POST_BURST, f"{method} {args.get('channel')}"
+        calls, now = self._calls[budget], time.monotonic()
+        while calls and calls[0] <= now - seconds:
+            calls.popleft()
+        if len(calls) >= allowed:
+            return math.ceil(calls[0] + seconds - now)
+        calls.append(now)
+        return 0
