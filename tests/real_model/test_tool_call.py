@@ -1,0 +1,23 @@
+import json
+
+from sayso.connectors import model, setspark
+from sayso.core.models import Prompt, Tool
+from tests.real_model.llama import real_model
+
+
+async def test_a_real_model_calls_a_tool_with_arguments_that_the_action_accepts():
+    records = setspark.Settings(type="setspark", principal="sage", local={"approvers": ["omar"]})
+    action = records.connect("setspark").actions["record_get"]
+    tool = Tool("setspark_record_get", action.description, action.schema)
+
+    async with real_model() as entry:
+        llm = model.Settings(**entry).connect("llm")
+        try:
+            response = await llm.respond(
+                "You keep the team's records.", [Prompt("Read the record WI-7.")], [tool]
+            )
+        finally:
+            await llm.close()
+
+    assert [call.name for call in response.calls] == ["setspark_record_get"], response
+    assert action.parse(json.loads(response.calls[0].arguments)).id == "WI-7"
