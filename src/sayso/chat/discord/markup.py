@@ -1,0 +1,77 @@
+"""Discord's markdown: keeping it out of what we write, and resolving it in what we read."""
+
+import re
+
+from sayso.core.times import iso
+
+ZERO_WIDTH = "\u200b"
+
+_ACTIVE = re.compile(
+    r"""
+      [\\*_~`|\[<]
+    | @(?=everyone|here)
+    | :(?=//)                           # a link
+    | :(?=[\w+-]{1,64}:)(?!\d\d:)       # an emoji's name, though not a time of day
+    """,
+    re.VERBOSE,
+)
+# Quotes, headings, small print and lists. A numbered list would be renumbered.
+_LINE_START = re.compile(r"(?<![^\r\n])([^\S\r\n]*+(?:[0-9]++(?=\.\s))?)([>#-]|(?<=[0-9])\.)")
+_ADDRESS = re.compile(r"https?://\S*[^\s.,;:!?)'\"]")
+# No user name before the host and nothing beyond ASCII, so it leads where it seems to.
+_HONEST_ADDRESS = re.compile(r"https?://[\w.:-]+(?:[/?#][\w.~:/?#@!$&+,;=%-]*)?", re.ASCII)
+
+_MARKUP = re.compile(
+    r"""
+      \\(?P<escaped>[^\w\s]|_)
+    | (?P<code>```.+?```|``.+?``|`[^`]+`)
+    | <@!?(?P<account>[0-9]{1,20})>
+    | <@&(?P<role>[0-9]{1,20})>
+    | <(?P<channel>\#[0-9]{1,20})>
+    | <a?(?P<emoji>:\w+:)[0-9]+>
+    | <t:(?P<time>[0-9]{1,11})(?::[a-zA-Z])?>
+    | \[[^\[\]]*\]\(<?(?P<masked>https?://(?:[^\s<>()]|\([^\s<>()]*\))+)>?(?:\ "[^"]*")?\)
+    | <(?P<link>https?://[^\s<>]+)>
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def units(text: str) -> int:
+    """Length in UTF-16, the cautious reading of Discord's limits."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def escaped(text: str, *, links: bool = False) -> str:
+    """Text that is drawn as it is, in at most two units for each character.
+
+    With `links`, a plain address can be followed, and gets no preview.
+    """
+    inert, start = "", 0
+    for address in _ADDRESS.finditer(text) if links else ():
+        if _HONEST_ADDRESS.fullmatch(address[0]):
+            inert += _ACTIVE.sub(r"\\\g<0>", text[start : address.start()]) + f"<{address[0]}>"
+            start = address.end()
+    inert += _ACTIVE.sub(r"\\\g<0>", text[start:])
+    return _LINE_START.sub(r"\1\\\2", inert)
+
+
+def code_block(text: str) -> str:
+    """A block keeps spaces and line ends, and nothing can escape a backtick in it."""
+    return f"```\n{re.sub('`(?=`)', f'`{ZERO_WIDTH}', text)}\n```"
+
+
+def resolved(text: str, roles: dict[str, str]) -> tuple[str, list[str]]:
+    """Plain text, and the accounts that it mentions. `roles` maps a bot's own role to the bot."""
+    accounts: list[str] = []
+
+    def resolve(match: re.Match[str]) -> str:
+        value = match[match.lastgroup or 0]
+        if account := match["account"] or roles.get(match["role"]):
+            accounts.append(account)
+            return f"@{account}"
+        if match["role"]:
+            return f"@&{value}"
+        return iso(int(value)) if match["time"] else value
+
+    return _MARKUP.sub(resolve, text), list(dict.fromkeys(accounts))

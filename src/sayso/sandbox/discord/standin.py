@@ -1,0 +1,205 @@
+"""The people in the Discord stand-in: what they do, and what they see."""
+
+from sayso.core.values import JsonObject
+from sayso.sandbox.discord.interactions import PRESS, SUBMISSION
+from sayso.sandbox.discord.markdown import seen
+from sayso.sandbox.discord.server import DiscordServer
+from sayso.sandbox.discord.world import PERMISSIONS, THREAD, Record
+from sayso.sandbox.posted import Posted
+
+_EMOJI = {
+    "white_check_mark": "✅",
+    "heavy_check_mark": "✔\ufe0f",
+    "x": "❌",
+    "+1": "👍",
+    "thumbsup": "👍",
+    "eyes": "👀",
+    "tada": "🎉",
+    "lock": "🔒",
+}
+
+
+class DiscordStandIn(DiscordServer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ack_seconds = self.interactions.ack_seconds
+        self.drop_events = False
+        """Messages are recorded and not delivered."""
+        self.world.announce = self._announce
+
+    @property
+    def connected(self) -> int:
+        return sum(session.socket is not None for session in self.gateway.sessions.values())
+
+    @property
+    def identifies(self) -> int:
+        return self.gateway.identifies
+
+    def add_person(self, name: str, email: str | None = None) -> str:
+        """Discord shows a bot nobody's email."""
+        return self.world.add_user(name)
+
+    def add_bot(self, name: str) -> str:
+        return self.world.add_user(name, bot=True)
+
+    def add_channel(self, name: str, *, denied: tuple[str, ...] = ()) -> str:
+        """`denied` names permissions that the bot lacks there, such as `VIEW_CHANNEL`."""
+        channel = self.world.add_channel(name)
+        bits = str(sum(PERMISSIONS[permission] for permission in denied))
+        rule = {"id": self.world.bot_role, "type": 0, "allow": "0", "deny": bits}
+        self.world.channels[channel]["permission_overwrites"].append(rule)
+        return channel
+
+    def mention(self, account: str) -> str:
+        return f"<@{account}>"
+
+    async def say(
+        self,
+        account: str,
+        channel: str,
+        text: str,
+        thread: str | None = None,
+        reply_to: str | None = None,
+        *,
+        webhook: bool = False,
+        forward_of: str | None = None,
+        embeds: list[JsonObject] | None = None,
+    ) -> str:
+        """With `webhook`, a webhook posts it and copies the account's name and id."""
+        world = self.world
+        parts: JsonObject = {"content": text, "embeds": embeds or []}
+        if thread and thread not in world.channels:
+            world.start_thread(thread, "Thread", account)
+        if reply_to:
+            parts |= world.reply(reply_to)
+        if forward_of:
+            original = world.messages[forward_of].now
+            parts["message_reference"] = world.reference(forward_of, kind=1)
+            parts["message_snapshots"] = [{"message": {"content": original["content"]}}]
+        if webhook:
+            parts["webhook_id"] = world.new_id()
+        return str(world.add_message(account, thread or channel, parts)["id"])
+
+    async def edit(self, message: str, text: str) -> None:
+        self.world.edit_message(message, {"content": text})
+
+    async def delete(self, message: str) -> None:
+        self._announce("MESSAGE_DELETE", {"id": message} | self._where(message))
+        del self.world.messages[message]
+
+    async def react(self, account: str, message: str, emoji: str) -> None:
+        """A name that is not a standard one is a server's own emoji."""
+        name = _EMOJI.get(emoji, emoji)
+        reaction = {
+            "user_id": account,
+            "message_id": message,
+            "emoji": {"id": self.world.new_id() if name.isascii() else None, "name": name},
+        }
+        self._announce("MESSAGE_REACTION_ADD", reaction | self._where(message))
+
+    async def click(
+        self,
+        account: str,
+        message: str | Posted,
+        button: str,
+        note: str | None = None,
+        *,
+        custom_id: str | None = None,
+    ) -> None:
+        """Raises TimeoutError if it is not answered. Without a note, a dialog stays unsent."""
+        id, version = (message, -1) if isinstance(message, str) else (message.id, message.edits)
+        shown = self.world.messages[id].versions[version]
+        custom_id = custom_id or _pressable(shown).get(button)
+        readers = self.world.channels[shown["channel_id"]].get("recipients")
+        if not custom_id or (readers and self.world.users[account] not in readers):
+            raise LookupError(f"{account} sees no button {button!r} on {id}")
+        pressed = {"custom_id": custom_id, "component_type": 2}
+        modal = await self.interactions.send(PRESS, account, shown, pressed)
+        if modal and note is not None:
+            await self.interactions.send(SUBMISSION, account, shown, _filled(modal, note))
+
+    async def disconnect(self, resumable: bool = False, *, code: int | None = None) -> None:
+        """End every connection, by default without a close code that says why."""
+        self.gateway.disconnect(resumable, code)
+
+    async def redeliver(self, message: str) -> None:
+        first = self.world.messages[message].versions[0]
+        self.gateway.dispatch("MESSAGE_CREATE", self.world.live(first))
+
+    def posts(self, channel: str | None = None, thread: str | None = None) -> list[Posted]:
+        """Our bot's messages. A channel's include those in its threads."""
+        return [self._posted(record) for record in self._records(channel, thread, self.bot)]
+
+    def directs(self, account: str) -> list[Posted]:
+        return self.posts(self.world.direct(account))
+
+    def whispers(self, account: str) -> list[str]:
+        """Ephemeral follow-ups, and DMs that are not cards."""
+        directs = (
+            record.now for record in self._records(self.world.direct(account), None, self.bot)
+        )
+        plain = [dm for dm in directs if not any("color" in embed for embed in dm["embeds"])]
+        told = sorted(self.interactions.ephemeral[account] + plain, key=lambda it: int(it["id"]))
+        return [seen(message, self._name) for message in told]
+
+    def history(self, channel: str) -> list[Posted]:
+        return [self._posted(record) for record in self._records(channel, None, None)]
+
+    def _announce(self, event: str, data: JsonObject) -> None:
+        if not (self.drop_events and event.startswith("MESSAGE")):
+            self.gateway.dispatch(event, data)
+
+    def _where(self, message: str) -> JsonObject:
+        live = self.world.live(self.world.messages[message].now)
+        return {key: value for key, value in live.items() if key in ("channel_id", "guild_id")}
+
+    def _records(self, channel: str | None, thread: str | None, author: str | None) -> list[Record]:
+        return [
+            record
+            for record in list(self.world.messages.values())
+            if record.now["type"] in (0, 19)
+            and author in (None, record.now["author"]["id"])
+            and channel in (None, self._place(record)[0])
+            and thread in (None, self._place(record)[1])
+        ]
+
+    def _place(self, record: Record) -> tuple[str, str | None]:
+        channel = self.world.channels[record.now["channel_id"]]
+        if channel["type"] == THREAD:
+            return channel["parent_id"], channel["id"]
+        return channel["id"], None
+
+    def _name(self, account: str) -> str:
+        return str(self.world.users.get(account, {}).get("global_name", "unknown-user"))
+
+    def _posted(self, record: Record) -> Posted:
+        channel, thread = self._place(record)
+        return Posted(
+            id=record.now["id"],
+            channel=channel,
+            thread=thread,
+            author=record.now["author"]["id"],
+            text=seen(record.now, self._name),
+            buttons=tuple(_pressable(record.now)),
+            mentioned=tuple(record.pinged),
+            edits=len(record.versions) - 1,
+        )
+
+
+def _pressable(message: JsonObject) -> dict[str, str]:
+    """Each custom id by its button's id, which is the part before the colon."""
+    return {
+        button["custom_id"].partition(":")[0]: button["custom_id"]
+        for row in message["components"]
+        for button in row["components"]
+        if not button.get("disabled")
+    }
+
+
+def _filled(modal: JsonObject, note: str) -> JsonObject:
+    """The dialog with `note` in its input, if Discord's client would let the person send that."""
+    field = modal["components"][0]["components"][0]
+    if (field.get("required", True) and not note) or len(note) > field.get("max_length", 4000):
+        raise ValueError("the dialog does not take a note of this length")
+    answer = {"type": 4, "custom_id": field["custom_id"], "value": note}
+    return {"custom_id": modal["custom_id"], "components": [{"type": 1, "components": [answer]}]}

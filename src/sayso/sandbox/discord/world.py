@@ -1,0 +1,209 @@
+"""One Discord server's accounts, channels and messages, in the shapes that Discord sends."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from sayso.core.values import JsonObject
+from sayso.sandbox.discord.limits import Rejection
+from sayso.sandbox.discord.markdown import pinged
+
+TEXT, DIRECT, THREAD = 0, 1, 11
+PERMISSIONS = {
+    "VIEW_CHANNEL": 1 << 10,
+    "SEND_MESSAGES": 1 << 11,
+    "EMBED_LINKS": 1 << 14,
+    "READ_MESSAGE_HISTORY": 1 << 16,
+    "CREATE_PUBLIC_THREADS": 1 << 35,
+    "SEND_MESSAGES_IN_THREADS": 1 << 38,
+}
+
+
+@dataclass
+class Record:
+    versions: list[JsonObject]
+    """The message as first sent, and after each edit."""
+    pinged: list[str]
+
+    @property
+    def now(self) -> JsonObject:
+        return self.versions[-1]
+
+
+@dataclass
+class World:
+    announce: Callable[[str, JsonObject], None] = lambda event, data: None
+    users: dict[str, JsonObject] = field(default_factory=dict)
+    channels: dict[str, JsonObject] = field(default_factory=dict)
+    messages: dict[str, Record] = field(default_factory=dict)
+    directs: dict[str, str] = field(default_factory=dict)
+    """Each account's DM channel with the bot."""
+    content_intent: bool = True
+    _last_id: int = 0
+
+    def __post_init__(self) -> None:
+        self.guild, self.category, self.bot_role = self.new_id(), self.new_id(), self.new_id()
+        self.bot = self.add_user("Sayso", bot=True)
+
+    def new_id(self) -> str:
+        now = ((time.time_ns() - 1420070400 * 10**9) << 22) // 10**6
+        self._last_id = max(now, self._last_id + (1 << 12))
+        return str(self._last_id)
+
+    def add_user(self, name: str, **flags: bool) -> str:
+        id = self.new_id()
+        self.users[id] = {
+            "id": id,
+            "username": name.lower().replace(" ", "."),
+            "global_name": name,
+            "discriminator": "0",
+            "avatar": None,
+            **flags,
+        }
+        return id
+
+    def add_channel(self, name: str) -> str:
+        id = self.new_id()
+        self.channels[id] = {
+            "id": id,
+            "type": TEXT,
+            "guild_id": self.guild,
+            "parent_id": self.category,
+            "name": name,
+            "permission_overwrites": [],
+        }
+        self.announce("CHANNEL_CREATE", self.channels[id])
+        return id
+
+    def direct(self, account: str) -> str:
+        if account not in self.directs:
+            id = self.directs[account] = self.new_id()
+            self.channels[id] = {"id": id, "type": DIRECT, "recipients": [self.users[account]]}
+        return self.directs[account]
+
+    def start_thread(self, root: str, name: str, owner: str) -> JsonObject:
+        parent = self.messages[root].now["channel_id"]
+        if self.channels[parent]["type"] != TEXT:
+            raise Rejection(400, 50024, "Cannot execute action on this channel type")
+        if root in self.channels:
+            raise Rejection(400, 160004, "A thread has already been created for this message")
+        self.channels[root] = {
+            "id": root,
+            "type": THREAD,
+            "guild_id": self.guild,
+            "parent_id": parent,
+            "owner_id": owner,
+            "name": name,
+            "thread_metadata": {"archived": False, "locked": False},
+        }
+        self.announce("THREAD_CREATE", self.channels[root])
+        self.add_message(owner, root, {"type": 21, "message_reference": self.reference(root)})
+        return self.channels[root]
+
+    def set_thread(self, thread: str, **state: bool) -> None:
+        self.channels[thread]["thread_metadata"] |= state
+        self.announce("THREAD_UPDATE", self.channels[thread])
+
+    def is_thread(self, channel: str, state: str) -> bool:
+        return bool(self.channels[channel].get("thread_metadata", {}).get(state))
+
+    def reference(self, message: str, kind: int = 0) -> JsonObject:
+        channel = self.messages[message].now["channel_id"]
+        return {"type": kind, "message_id": message, "channel_id": channel}
+
+    def reply(self, message: str) -> JsonObject:
+        """The parts that make a message a reply to this one."""
+        target = dict(self.messages[message].now)
+        target.pop("referenced_message", None)
+        reference = self.reference(message)
+        return {"type": 19, "message_reference": reference, "referenced_message": target}
+
+    def add_message(
+        self, author: str, channel: str, parts: JsonObject, allowed: JsonObject | None = None
+    ) -> JsonObject:
+        if self.is_thread(channel, "archived"):
+            self.set_thread(channel, archived=False)
+        message = {
+            "id": self.new_id(),
+            "type": 0,
+            "channel_id": channel,
+            "author": self.users[author],
+            "timestamp": datetime.now(UTC).isoformat(),
+            "edited_timestamp": None,
+            "tts": False,
+            "pinned": False,
+            "flags": 0,
+            "mention_roles": [],
+            "attachments": [],
+            "embeds": [],
+            "components": [],
+            **parts,
+            "content": parts.get("content", "").strip(),
+        }
+        nonce = {"nonce": message.pop("nonce")} if "nonce" in message else {}
+        self.messages[message["id"]] = Record([message], self._mention(message, allowed))
+        self.announce("MESSAGE_CREATE", self.live(message) | nonce)
+        return message | nonce
+
+    def edit_message(
+        self, id: str, parts: JsonObject, allowed: JsonObject | None = None
+    ) -> JsonObject:
+        record = self.messages[id]
+        message = record.now | parts | {"edited_timestamp": datetime.now(UTC).isoformat()}
+        message["content"] = message["content"].strip()
+        record.versions.append(message)
+        record.pinged = self._mention(message, allowed)
+        self.announce("MESSAGE_UPDATE", self.live(message))
+        return message
+
+    def _mention(self, message: JsonObject, allowed: JsonObject | None) -> list[str]:
+        replied_to = message.get("referenced_message", {}).get("author", {}).get("id")
+        accounts = pinged(message["content"], allowed, replied_to)
+        message["mentions"] = [self.users[id] for id in accounts if id in self.users]
+        message["mention_everyone"] = "everyone" in accounts
+        return accounts
+
+    def live(self, message: JsonObject) -> JsonObject:
+        """With what the gateway adds, and REST leaves out."""
+        if self.channels[message["channel_id"]]["type"] == DIRECT:
+            return message
+        member: JsonObject = {} if "webhook_id" in message else {"member": {"roles": []}}
+        return message | {"guild_id": self.guild} | member
+
+    def without_content(self, message: JsonObject) -> JsonObject:
+        """As it arrives without the MESSAGE_CONTENT intent: empty, and with no error."""
+        involved = [message["author"], *message["mentions"]]
+        if self.users[self.bot] in involved or message["channel_id"] in self.directs.values():
+            return message
+        return message | {"content": "", "embeds": [], "attachments": [], "components": []}
+
+    def roles(self) -> list[JsonObject]:
+        granted = str(sum(PERMISSIONS.values()))
+        return [
+            {"id": self.guild, "name": "@everyone", "permissions": "0"},
+            {"id": self.bot_role, "permissions": granted, "tags": {"bot_id": self.bot}},
+        ]
+
+    def may(self, channel: str, permission: str) -> bool:
+        data = self.channels[channel]
+        if data["type"] == THREAD:
+            data = self.channels[data["parent_id"]]
+        rules = data.get("permission_overwrites", ())
+        return not any(int(rule["deny"]) & PERMISSIONS[permission] for rule in rules)
+
+    def guild_now(self) -> JsonObject:
+        """Archived threads are left out, as on Discord."""
+        listed = [id for id in self.channels if not self.is_thread(id, "archived")]
+        channels = [self.channels[id] for id in listed]
+        return {
+            "id": self.guild,
+            "name": "Sandbox",
+            "roles": self.roles(),
+            "channels": [
+                {key: value for key, value in channel.items() if key != "guild_id"}
+                for channel in channels
+                if channel["type"] == TEXT
+            ],
+            "threads": [channel for channel in channels if channel["type"] == THREAD],
+        }
