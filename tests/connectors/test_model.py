@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from pydantic import ValidationError
 
-from sayso.connectors.model import Settings
+from sayso.connectors.model import PROVIDER_URLS, Settings
 from sayso.core.models import Prompt, Response, Tool, ToolCall, ToolResult
 from sayso.core.refusals import Unavailable
 from sayso.sandbox.model import ScriptedModel, call
@@ -96,6 +96,40 @@ async def test_broken_json_comes_through_as_written_and_can_be_answered(server, 
 
     assert broken.calls[0].arguments == written
     assert await model.respond("", history, []) == Response("Sorry.")
+
+
+async def test_openai_itself_is_asked_on_the_responses_api_and_told_to_keep_nothing(monkeypatch):
+    seen = []
+
+    async def answer(request):
+        seen.append(await request.json())
+        item = {"type": "function_call", "call_id": "c1", "name": "record_get", "arguments": "{"}
+        thought = {"type": "reasoning", "id": "rs_1", "summary": []}
+        body = {
+            "id": "r",
+            "object": "response",
+            "created_at": 1,
+            "model": "m",
+            "status": "completed",
+        }
+        return web.json_response(body | {"output": [thought, item | {"id": "fc_1"}]})
+
+    server = ScriptedModel()
+    server.app.router.add_post("/v1/responses", answer)
+    async with server:
+        entry = server.settings() | {"model": "openai:gpt-6.1-sol"}
+        monkeypatch.setitem(PROVIDER_URLS, "openai", entry.pop("url"))
+        model = Settings(**entry).connect("llm")
+        first = await model.respond("Keep records.", ASKED, TOOLS)
+        await model.respond("", [*ASKED, first, ToolResult(first.calls[0], "No.")], TOOLS)
+        await model.close()
+
+    assert first == Response(calls=(ToolCall("c1", "record_get", "{"),))
+    assert (seen[0]["store"], seen[0]["instructions"]) == (False, "Keep records.")
+    assert seen[0]["tools"][0]["strict"] is False
+    # An item's own id would have to come with the reasoning before it, which is not kept.
+    sent = [(item["type"], item["call_id"], item.get("id")) for item in seen[1]["input"][1:]]
+    assert sent == [("function_call", "c1", None), ("function_call_output", "c1", None)]
 
 
 async def test_the_scripted_server_refuses_a_call_or_result_without_its_partner(server, connect):
@@ -212,7 +246,7 @@ def test_plain_http_is_accepted_under_allow_http():
 
 def test_connecting_imports_no_model_library():
     program = (
-        "import sys; from sayso.connectors.model import Settings;"
+        "import sys; from sayso.connectors.model import PROVIDER_URLS, Settings;"
         "Settings(type='model', model='openai:a', url='http://127.0.0.1:1').connect('llm');"
         "print(sorted({'pydantic_ai', 'openai', 'anthropic'} & set(sys.modules)))"
     )

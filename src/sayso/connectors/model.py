@@ -87,6 +87,7 @@ class LanguageModel:
                 provider=self._provider,
                 model=self._model,
                 url=self._url,
+                own_server=self._settings.url is not None,
                 max_tokens=self._settings.max_output_tokens,
             )
         except ImportError:

@@ -56,14 +56,17 @@ class Sdk:
         provider: str,
         model: str,
         url: str,
+        own_server: bool,
         max_tokens: int,
     ) -> None:
         self._name = name
         self._max_tokens = max_tokens
         http = httpx2.AsyncClient(transport=Bridge(name, url, transport), trust_env=False)
         options = {"base_url": url, "api_key": "unused", "max_retries": 0, "http_client": http}
-        self._client, self._model = {"openai": _openai, "anthropic": _anthropic}[provider](
-            model, options
+        self._client, self._model = (
+            _openai(model, options, own_server)
+            if provider == "openai"
+            else _anthropic(model, options)
         )
         # At debug level an SDK logs whole requests. It may have set that level when imported.
         for logger in (provider, "httpx2"):
@@ -120,13 +123,25 @@ class Sdk:
             raise Unavailable(message) from None
 
 
-def _openai(name: str, options: dict[str, Any]) -> tuple[Any, Model]:
+def _openai(name: str, options: dict[str, Any], own_server: bool) -> tuple[Any, Model]:
     from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.models.openai import (
+        OpenAIChatModel,
+        OpenAIResponsesModel,
+        OpenAIResponsesModelSettings,
+    )
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
     client = AsyncOpenAI(**options)
-    return client, OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client))
+    provider = OpenAIProvider(openai_client=client)
+    if own_server:
+        # Whatever the model is called, what it takes is for that server to say.
+        profile = OpenAIModelProfile(openai_chat_function_tools_require_reasoning_off=False)
+        return client, OpenAIChatModel(name, provider=provider, profile=profile)
+    # OpenAI's reasoning models take tools only on this API, which by default keeps what it is sent.
+    settings = OpenAIResponsesModelSettings(openai_store=False)
+    return client, OpenAIResponsesModel(name, provider=provider, settings=settings)
 
 
 def _anthropic(name: str, options: dict[str, Any]) -> tuple[Any, Model]:
