@@ -180,6 +180,10 @@ class Write(Action[A]):
         """Find out by reading alone whether the write landed. Needed for `Recovery.OBSERVE`."""
         raise NotImplementedError
 
+    def idempotency_key(self, context: Context) -> str | None:
+        """The key that `send` gives the target, for the record."""
+        return context.key
+
     def summary(self, args: A) -> str | None:
         """What leads the card, to follow "Dana asks to": `accept subscription sub-71`."""
         return None

@@ -29,5 +29,9 @@ class Caller(Struct, frozen=True):
 def mailbox(email: str) -> str:
     """The form in which addresses are compared: the local part exact, the domain folded."""
     local, at, domain = email.strip().rpartition("@")
-    # Unicode folding would equate distinct domains, such as a Kelvin sign with a K.
-    return local + at + domain.encode().lower().decode()
+    return local + at + folded(domain)
+
+
+def folded(text: str) -> str:
+    """Lower case for ASCII alone. Unicode folding would equate a Kelvin sign with a K."""
+    return text.strip().encode().lower().decode()

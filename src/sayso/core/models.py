@@ -46,6 +46,9 @@ class Model(Protocol):
     ) -> Response:
         """One request, bounded in time and output. Raises `Unavailable`."""
 
+    async def load(self) -> object:
+        """Get ready ahead of the first request."""
+
     async def close(self) -> None: ...
 
     async def diagnose(self) -> list[Finding]: ...

@@ -34,3 +34,13 @@ class Unavailable(Refusal):
 
     def __init__(self, message: str, *, code: str = "target_unavailable") -> None:
         super().__init__(code, message)
+
+
+Path = tuple[str | int, ...]
+
+
+class Fault(Struct, frozen=True):
+    """Something that is wrong in a configuration, and the keys that lead to it."""
+
+    path: Path
+    message: str

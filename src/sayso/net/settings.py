@@ -12,7 +12,9 @@ from sayso.net.paths import ConfigPath
 class ConnectionSettings(BaseModel):
     """Validated with the context `{"folder": the file's folder, "vault": its Vault or None}`."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, hide_input_in_errors=True
+    )
 
     type: str
     timeout: Duration = 10.0

@@ -1,0 +1,185 @@
+"""A revision as a card. The core describes it once; Slack, Discord and the console each draw it."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from sayso.core.actions import Recovery
+from sayso.core.answers import ANSWER
+from sayso.core.chat import Button, Card, Fact, Section
+from sayso.core.decisions import standing_approvals
+from sayso.core.facts import facts, shown
+from sayso.core.lifecycle import State
+from sayso.core.policy import Policy
+from sayso.core.text import listed, shortened, visible
+from sayso.core.tickets import Report, Request, Revision, Ticket
+from sayso.core.times import spoken
+from sayso.core.views import problem_of, reason_given
+
+Tone = Literal["waiting", "good", "bad", "warning", "over"]
+
+TONES: dict[State, Tone] = {
+    State.WAITING: "waiting",
+    State.COLLECTING: "waiting",
+    State.AWAITING_APPROVAL: "waiting",
+    State.APPROVED: "waiting",
+    State.EXECUTING: "waiting",
+    State.NEEDS_ATTENTION: "warning",
+    State.COMPLETED: "good",
+    State.FAILED: "bad",
+    State.ABANDONED: "warning",
+    State.REJECTED: "bad",
+    State.EXPIRED: "over",
+    State.STALE: "over",
+    State.SUPERSEDED: "over",
+    State.CANCELLED: "over",
+}
+
+
+def card(ticket: Ticket, revision: Revision, policy: Policy, public_url: str | None) -> Card:
+    request = ticket.request(revision)
+    run_as = f" · run as {ticket.run_as}" if ticket.run_as else ""
+    digest = f" · digest {revision.digest[:12]}" if revision.digest else ""
+    return Card(
+        title=headline(ticket, revision, policy),
+        status=visible(status(ticket, revision, policy)),
+        tone=TONES[revision.state],
+        sections=_sections(revision, request) if request else (),
+        notes=tuple(map(visible, _notes(ticket, revision, request))),
+        footer=f"Ticket {ticket.id} · revision {revision.number}{digest}{run_as}",
+        buttons=_buttons(ticket, revision),
+        link=public_url and f"{public_url}/tickets/{ticket.id}",
+    )
+
+
+def abridged(whole: Card, ticket: Ticket) -> Card:
+    """For a card that a platform cannot show whole. What was not seen cannot be approved."""
+    note = (
+        "This request is too long to show here, so it cannot be approved here. Read all of it "
+        f"{'at the link, or ' if whole.link else ''}with: sayso tickets show {ticket.id}"
+    )
+    buttons = tuple(button for button in whole.buttons if button.id != "approve")
+    return replace(
+        whole, status=shortened(whole.status, 600), sections=(), notes=(note,), buttons=buttons
+    )
+
+
+def requester_name(ticket: Ticket, policy: Policy) -> str:
+    requester = ticket.requester
+    return shortened(visible(requester.name), 80) if requester else policy.name(ticket.requested_by)
+
+
+def headline(ticket: Ticket, revision: Revision, policy: Policy) -> str:
+    request, name = ticket.request(revision), requester_name(ticket, policy)
+    if request and request.summary:
+        deed = f"asks to {request.summary}"
+    else:
+        deed = f"asks to run {revision.action}" if revision.action else "has a request"
+    return shortened(visible(f"{name} {deed}.".replace("\n", " ")), 240)
+
+
+def status(ticket: Ticket, revision: Revision, policy: Policy) -> str:
+    """Where the revision stands, in a sentence or two. Approved and done are different things."""
+    approvers = [decision.by for decision in revision.decisions if decision.verdict == "approve"]
+    approved = f"Approved by {listed([*map(policy.name, approvers)])}." if approvers else ""
+    person = policy.name(revision.settled_by or "")
+    reason = f" Reason: {given}" if (given := reason_given(ticket, revision)) else ""
+    cause = problem.message if (problem := problem_of(ticket, revision)) else ""
+    match revision.state:
+        case State.WAITING:
+            line = "Waiting for an earlier revision's write to finish."
+        case State.COLLECTING:
+            line = cause or "Collecting the details."
+        case State.AWAITING_APPROVAL:
+            standing = standing_approvals(ticket, revision, policy)
+            count = f" {len(standing)} of {revision.approvals_needed} so far."
+            line = f"Waiting for approval until {spoken(revision.deadline or 0)}."
+            line += f"{count} {approved}" if revision.approvals_needed > 1 else ""
+        case State.APPROVED:
+            line = f"{approved or 'Allowed.'} Waiting for its turn to run."
+        case State.EXECUTING:
+            line = f"{approved or 'Allowed.'} Running now."
+        case State.NEEDS_ATTENTION:
+            line = f"Needs attention: the write may or may not have happened. {cause} {approved}"
+        case State.COMPLETED if revision.settled_by:
+            line = f"Done, on the word of {person}; the target did not confirm it.{reason}"
+        case State.COMPLETED if not revision.ours:
+            line = f"Done: the effect was seen, with no proof that it was ours. {approved}"
+        case State.COMPLETED:
+            line = f"Done. {approved}"
+        case State.FAILED:
+            line = f"Failed: the change was not made. {cause} {approved}"
+        case State.ABANDONED:
+            line = f"Abandoned by {person}. The write may have happened.{reason}"
+        case State.REJECTED:
+            line = f"Rejected by {person}.{reason}"
+        case State.EXPIRED:
+            line = "Expired: nobody decided in time. Nothing was sent."
+        case State.STALE:
+            line = f"Stale, so nothing was sent. {cause}"
+        case State.SUPERSEDED:
+            line = f"Replaced by revision {revision.number + 1}. Nothing was sent."
+        case State.CANCELLED:
+            line = f"Cancelled{f' by {person}' if person else ''}. Nothing was sent.{reason}"
+    return line.strip()
+
+
+def late_news(ticket: Ticket, revision: Revision) -> str | None:
+    if (late := ticket.read(revision.late_report, Report)) is None:
+        return None
+    if late.problem:
+        return f"The target answered late: it refused the write. {late.problem.message}"
+    return f"The target answered late: the write did happen. {late.text or ''}".strip()
+
+
+def _sections(revision: Revision, request: Request) -> tuple[Section, ...]:
+    if revision.action == ANSWER:
+        return (Section("Answer", (Fact("Exact words", visible(request.arguments["text"])),)),)
+    about = [Fact("Action", visible(revision.action or ""))]
+    if request.requester.email:
+        about.append(Fact("Requested by", shown(request.requester.email)))
+    if request.reason:
+        about.append(Fact("Reason", visible(request.reason)))
+    sections = [
+        Section("Request", tuple(about)),
+        Section("Arguments", facts(request.arguments)),
+        Section("Found in the target", facts(request.snapshot or {})),
+    ]
+    return tuple(section for section in sections if section.facts)
+
+
+def _notes(ticket: Ticket, revision: Revision, request: Request | None) -> list[str]:
+    notes = [
+        f"A repeat: ticket {earlier.ticket} {'made' if earlier.certain else 'may have made'} "
+        f"{'a write to this target' if revision.target else 'the same write'} "
+        f"on {spoken(earlier.at)}."
+        for earlier in revision.earlier
+    ]
+    if revision.request and request is None:
+        notes.append("The content of this request was erased.")
+    if revision.state is State.AWAITING_APPROVAL:
+        if request and request.snapshot is None and revision.action != ANSWER:
+            notes.append("The target cannot be read, so it will not be checked again before this.")
+        if revision.requester_may_approve:
+            notes.append("The requester may approve this request, if they are an approver.")
+    if revision.state is State.NEEDS_ATTENTION and (advice := ticket.report(revision).text):
+        notes.append(advice)
+    if late := late_news(ticket, revision):
+        notes.append(late)
+    return notes
+
+
+def _buttons(ticket: Ticket, revision: Revision) -> tuple[Button, ...]:
+    value = f"{ticket.id}:{revision.number}"
+    if revision.state is State.AWAITING_APPROVAL:
+        why = "Why are you rejecting this?"
+        return (
+            Button(id="approve", label="Approve", value=value, style="primary"),
+            Button(id="reject", label="Reject", value=value, style="danger", asks=why),
+        )
+    if revision.state is not State.NEEDS_ATTENTION:
+        return ()
+    why, what = "Why are you abandoning this?", "What shows that it happened?"
+    abandon = Button(id="abandon", label="Abandon", value=value, style="danger", asks=why)
+    confirm = Button(id="confirm", label="It happened", value=value, asks=what)
+    return (confirm, abandon) if revision.sealed_terms.recovery is Recovery.ASK else (abandon,)

@@ -1,0 +1,119 @@
+"""The core's one function: a ticket and commands give the next ticket, its entry and its jobs."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso.core.jobs import Job, jobs_after
+from sayso.core.ledger import Content, Entry, next_entry
+from sayso.core.lifecycle import CLAIMED, TRANSITIONS, UNSETTLED, State, Step
+from sayso.core.policy import Policy
+from sayso.core.refusals import Refusal
+from sayso.core.tickets import Revision, Ticket
+from sayso.core.values import JsonObject
+
+
+class Transition(Struct, frozen=True):
+    """What one commit stores, all of it or none."""
+
+    before: Ticket
+    ticket: Ticket
+    entry: Entry
+    contents: list[Content]
+    jobs: list[Job]
+
+
+class Command(Protocol):
+    def apply(self, change: "Change") -> None:
+        """Make the change or raise `Refusal`. A command that no longer applies does nothing."""
+
+
+def decide(
+    ticket: Ticket, commands: Sequence[Command], policy: Policy, now: float
+) -> Transition | None:
+    """None if the commands change nothing."""
+    change = Change(ticket, policy, now)
+    for command in commands:
+        command.apply(change)
+    if not change.events:
+        return None
+    entry = next_entry(ticket.id, ticket.version, ticket.head, now, policy.version, change.events)
+    after = replace(change.ticket, version=entry.seq, head=entry.hash)
+    return Transition(ticket, after, entry, change.contents, jobs_after(ticket, after, now))
+
+
+class Change:
+    """A ticket on its way through one or more commands."""
+
+    def __init__(self, ticket: Ticket, policy: Policy, now: float) -> None:
+        self.ticket = ticket
+        self.policy = policy
+        self.now = now
+        self.events: list[JsonObject] = []
+        self.contents: list[Content] = []
+
+    def record(self, event: str, **details: Any) -> None:
+        """Details are ids, states and digests. Free text goes through `keep`."""
+        self.events.append({"event": event} | {k: v for k, v in details.items() if v is not None})
+
+    def keep(self, value: object, author: str | None = None) -> str | None:
+        """Seal a value as erasable content, and return its digest."""
+        if value is None:
+            return None
+        content = Content.seal(value, author or self.ticket.requested_by)
+        self.contents.append(content)
+        self.update(contents=self.ticket.contents | {content.digest: content})
+        return content.digest
+
+    def update(self, **fields: Any) -> None:
+        self.ticket = replace(self.ticket, **fields)
+
+    def amend(self, number: int, **fields: Any) -> Revision:
+        revisions = self.ticket.revisions
+        revision = replace(revisions[number - 1], **fields)
+        self.update(revisions=(*revisions[: number - 1], revision, *revisions[number:]))
+        return revision
+
+    def move(
+        self, number: int, step: Step, by: str | None = None, report: str | None = None
+    ) -> None:
+        """Take a revision one step through the lifecycle, with all that follows from it."""
+        before = self.ticket.revision(number).state
+        if (state := TRANSITIONS.get((before, step))) is None:
+            raise wrong_state(self.ticket, number)
+        self.record(step, revision=number, state=state, by=by, content=report)
+        if state in UNSETTLED:
+            self.amend(number, state=state, report=report)
+            if state in CLAIMED:
+                self.update(claimed=number)
+        else:
+            self.amend(number, state=state, report=report, settled_at=self.now, settled_by=by)
+            self._after_settling(number)
+
+    def close(self, by: str | None = None, note: str | None = None) -> None:
+        self.update(closed_at=self.now, closed_by=by)
+        self.record("closed", by=by, content=note)
+
+    def _after_settling(self, number: int) -> None:
+        if self.ticket.claimed == number:
+            self.update(claimed=None)
+            if self.ticket.current.state is State.WAITING:
+                self.move(self.ticket.current.number, Step.RELEASED)
+        ticket, revision = self.ticket, self.ticket.revision(number)
+        if ticket.claimed or not ticket.current.settled:
+            return
+        concluded = revision.state in (State.COMPLETED, State.REJECTED)
+        if not ticket.is_thread or (concluded and revision.sealed_terms.closes_ticket):
+            self.close()
+
+
+def wrong_state(ticket: Ticket, number: int) -> Refusal:
+    """Tells whoever came too late what happened instead."""
+    state = ticket.revision(number).state
+    if state is State.SUPERSEDED:
+        newest = ticket.current.number
+        return Refusal("superseded", f"Revision {number} was replaced by revision {newest}.")
+    wording = "in need of attention" if state is State.NEEDS_ATTENTION else state.replace("_", " ")
+    return Refusal("wrong_state", f"Nothing was changed: revision {number} is {wording}.")

@@ -1,0 +1,214 @@
+"""Commands that people give, and the timers that stand in for their silence."""
+
+from msgspec import Struct
+
+from sayso.core.actions import Recovery
+from sayso.core.change import Change, wrong_state
+from sayso.core.identities import Caller
+from sayso.core.jobs import idle_until
+from sayso.core.lifecycle import State, Step
+from sayso.core.policy import Policy, Rule
+from sayso.core.refusals import Refusal
+from sayso.core.tickets import Decision, Revision, Ticket, Verdict
+from sayso.core.times import DAY
+from sayso.core.views import is_requester
+
+MAX_NOTE_CHARACTERS = 4000
+
+UNAUTHORISED = frozenset({"agent_cannot_decide", "not_approver", "self_approval"})
+"""Refusals that go into the record, because someone tried what they may not do."""
+
+
+class Decide(Struct, frozen=True):
+    by: Caller
+    revision: int
+    digest: str
+    verdict: Verdict
+    note: str | None = None
+
+    def apply(self, change: Change) -> None:
+        ticket, policy, person = change.ticket, change.policy, self.by.id
+        _require_approver(change, self.by)
+        revision = ticket.revision(self.revision)
+        if revision.digest not in (None, self.digest):
+            raise Refusal("digest_mismatch", "That digest is not this revision's. Read it again.")
+        repeats = any((d.by, d.verdict) == (person, self.verdict) for d in revision.decisions)
+        if revision.state is not State.AWAITING_APPROVAL:
+            if repeats and revision.decided_at:
+                return
+            raise wrong_state(ticket, self.revision)
+        if revision.deadline and change.now >= revision.deadline:
+            raise Refusal("deadline_passed", "The time for deciding this request has passed.")
+        if self.verdict == "reject":
+            self._vote(change, revision)
+            change.amend(self.revision, decided_at=change.now)
+            change.move(self.revision, Step.REJECTED, person)
+            return
+
+        # An approval that was asked for is still needed if the action is now simply allowed.
+        rule = policy.scope(ticket.scope).rule(revision.action or "") or Rule()
+        if is_requester(ticket, person, policy) and not rule.requester_may_approve:
+            raise Refusal("self_approval", "You cannot approve your own request.")
+        if not repeats:
+            self._vote(change, revision)
+        revision = change.amend(
+            self.revision,
+            approvals_needed=rule.approvals,
+            requester_may_approve=rule.requester_may_approve,
+        )
+        if len(standing_approvals(ticket, revision, policy)) >= rule.approvals:
+            change.amend(self.revision, decided_at=change.now)
+            change.move(self.revision, Step.APPROVED)
+
+    def _vote(self, change: Change, revision: Revision) -> None:
+        note = _keep_note(change, self.note, self.by)
+        decision = Decision(self.by.id, self.verdict, change.now, self.by.via, note)
+        change.amend(self.revision, decisions=(*revision.decisions, decision))
+        change.record(
+            "decided",
+            revision=self.revision,
+            digest=self.digest,
+            verdict=self.verdict,
+            decided_by=self.by.id,
+            via=self.by.via,
+            content=note,
+        )
+
+
+def standing_approvals(ticket: Ticket, revision: Revision, policy: Policy) -> list[str]:
+    """The people whose approval counts under this policy."""
+    return [
+        decision.by
+        for decision in revision.decisions
+        if decision.verdict == "approve"
+        and policy.approves(decision.by, ticket.scope)
+        and (revision.requester_may_approve or not is_requester(ticket, decision.by, policy))
+    ]
+
+
+class Intervention(Struct, frozen=True):
+    """A person's act on the revision that they were looking at."""
+
+    by: Caller
+    revision: int
+    reason: str | None = None
+
+    def apply(self, change: Change) -> None:
+        raise NotImplementedError
+
+    def _move(self, change: Change, step: Step) -> None:
+        if note := _keep_note(change, self.reason, self.by):
+            change.amend(self.revision, note=note)
+            change.record("explained", revision=self.revision, by=self.by.id, content=note)
+        change.move(self.revision, step, self.by.id)
+
+
+class Cancel(Intervention, frozen=True):
+    def apply(self, change: Change) -> None:
+        ticket = change.ticket
+        own = self.by.id == ticket.requested_by and self.by.agent in (None, ticket.run_as)
+        if not own:
+            _require_approver(change, self.by)
+        ticket.revision(self.revision)
+        self._move(change, Step.CANCELLED)
+
+
+class Confirm(Intervention, frozen=True):
+    def apply(self, change: Change) -> None:
+        if _in_doubt(change, self).sealed_terms.recovery is not Recovery.ASK:
+            raise Refusal(
+                "cannot_confirm",
+                "Only the target's own answer can confirm this write. You can abandon it.",
+            )
+        self._move(change, Step.VOUCHED)
+
+
+class Abandon(Intervention, frozen=True):
+    def apply(self, change: Change) -> None:
+        revision = _in_doubt(change, self)
+        if not (self.reason or "").strip():
+            raise Refusal("reason_required", "Say why you are abandoning this write.")
+        if attempt := revision.open_attempt:
+            remaining = attempt.send_by + revision.sealed_terms.timeout - change.now
+            if remaining > 0:
+                raise Refusal(
+                    "still_in_flight",
+                    f"The request may still be on its way. Try again in {remaining + 1:.0f} s.",
+                )
+        self._move(change, Step.ABANDONED)
+
+
+class Close(Intervention, frozen=True):
+    def apply(self, change: Change) -> None:
+        _require_approver(change, self.by)
+        ticket = change.ticket
+        if ticket.closed_at:
+            return
+        if ticket.revision(self.revision) is not ticket.current:
+            raise Refusal("superseded", f"The ticket is now at revision {ticket.current.number}.")
+        if ticket.claimed:
+            raise Refusal("claim_held", "A write is unsettled, so the ticket cannot be closed yet.")
+        if not ticket.current.settled:
+            self._move(change, Step.CANCELLED)
+        if change.ticket.closed_at:
+            change.update(closed_by=self.by.id)
+        else:
+            change.close(self.by.id, _keep_note(change, self.reason, self.by))
+
+
+class Refused(Struct, frozen=True):
+    """Records that someone tried what they may not do."""
+
+    by: Caller
+    code: str
+
+    def apply(self, change: Change) -> None:
+        by = self.by
+        change.record("turned_away", by=by.id, agent=by.agent, via=by.via, code=self.code)
+
+
+class Tick(Struct, frozen=True):
+    """Whatever timer is due. None of them touches a revision that holds a claim."""
+
+    def apply(self, change: Change) -> None:
+        ticket, current, now = change.ticket, change.ticket.current, change.now
+        if current.state is State.AWAITING_APPROVAL:
+            if now >= (current.deadline or now):
+                change.move(current.number, Step.EXPIRED)
+            elif now >= (current.remind_at or now):
+                remind_at = now + _reminder_gap(change.policy, ticket)
+                change.amend(current.number, remind_at=remind_at, reminders=current.reminders + 1)
+                change.record("reminded", revision=current.number)
+        elif (until := idle_until(ticket)) and now >= until:
+            if not current.settled:
+                change.move(current.number, Step.CANCELLED)
+            change.close()
+
+
+def _reminder_gap(policy: Policy, ticket: Ticket) -> float:
+    try:
+        rule = policy.scope(ticket.scope).rule(ticket.current.action or "")
+    except Refusal:
+        return DAY
+    return rule.remind_every if rule else DAY
+
+
+def _require_approver(change: Change, by: Caller) -> None:
+    if by.agent:
+        raise Refusal("agent_cannot_decide", "An agent can ask, and can never decide.")
+    if not change.policy.approves(by.id, change.ticket.scope):
+        raise Refusal("not_approver", "Only an approver of this scope can do that.")
+
+
+def _in_doubt(change: Change, command: Intervention) -> Revision:
+    _require_approver(change, command.by)
+    revision = change.ticket.revision(command.revision)
+    if revision.state is not State.NEEDS_ATTENTION:
+        raise wrong_state(change.ticket, command.revision)
+    return revision
+
+
+def _keep_note(change: Change, note: str | None, by: Caller) -> str | None:
+    if len(note or "") > MAX_NOTE_CHARACTERS:
+        raise Refusal("too_large", f"A note or reason may have {MAX_NOTE_CHARACTERS} characters.")
+    return change.keep((note or "").strip() or None, by.id)

@@ -1,0 +1,80 @@
+"""The record: hash-chained entries, and the erasable content that they point to.
+
+An entry holds ids, states and salted digests, and never free text. Erasing content removes its
+salt too, so the digest that stays behind confirms no guess, and every hash still verifies.
+"""
+
+import secrets
+from typing import Self, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from sayso.core.values import JsonObject, sha256
+
+T = TypeVar("T")
+
+SYSTEM = "system"
+"""The chain for what concerns no one ticket: policy versions, tokens, pauses and erasures."""
+
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+class Content(Struct, frozen=True):
+    digest: str
+    author: str
+    """Whose words or request it holds, so that one person's content can be erased."""
+    salt: str
+    body: str
+
+    @classmethod
+    def seal(cls, value: object, author: str) -> Self:
+        salt, body = secrets.token_hex(16), msgspec.json.encode(value).decode()
+        return cls(salted(salt, body), author, salt, body)
+
+    def read(self, kind: type[T]) -> T:
+        return msgspec.json.decode(self.body, type=kind)
+
+
+class Entry(Struct, frozen=True):
+    """All that one commit added to one chain. The hashed text itself is what is stored."""
+
+    chain: str
+    seq: int
+    body: str
+    hash: str
+
+
+def salted(salt: str, body: str) -> str:
+    return sha256((salt + body).encode())
+
+
+def linked(head: str, body: str) -> str:
+    """The hash of an entry that follows `head`, which is empty for a chain's first entry."""
+    return sha256((head + body).encode())
+
+
+def next_entry(
+    chain: str, length: int, head: str, at: float, policy: str | None, events: list[JsonObject]
+) -> Entry:
+    fields = {"chain": chain, "seq": length + 1, "at": at, "policy": policy, "events": events}
+    body = msgspec.json.encode(fields).decode()
+    return Entry(chain, length + 1, body, linked(head, body))
+
+
+def new_id(now: float) -> str:
+    """Ids sort by time, so a list needs no other order and an index grows at one end."""
+    return first_id(now) + _base32(secrets.randbits(35), 7)
+
+
+def is_id(text: str) -> bool:
+    return len(text) == 16 and not text.strip(_ALPHABET)
+
+
+def first_id(instant: float) -> str:
+    """Sorts before every id made at or after this instant."""
+    return _base32(max(0, int(instant * 1000)), 9)
+
+
+def _base32(number: int, length: int) -> str:
+    return "".join([_ALPHABET[number >> shift & 31] for shift in range(5 * length - 5, -1, -5)])

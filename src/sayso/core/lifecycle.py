@@ -1,0 +1,79 @@
+"""The life of a revision. This table is the only way in which its state changes.
+
+Two things hold by the table's shape. Nothing leads back from `executing` or `needs_attention` to
+a state from which a write could start, so a write that may have landed is never sent afresh. And
+no timer leads out of `needs_attention`: only evidence or a person does.
+"""
+
+from enum import StrEnum, auto
+
+
+class State(StrEnum):
+    WAITING = auto()
+    COLLECTING = auto()
+    AWAITING_APPROVAL = auto()
+    APPROVED = auto()
+    EXECUTING = auto()
+    NEEDS_ATTENTION = auto()
+    COMPLETED = auto()
+    FAILED = auto()
+    ABANDONED = auto()
+    REJECTED = auto()
+    EXPIRED = auto()
+    STALE = auto()
+    SUPERSEDED = auto()
+    CANCELLED = auto()
+
+
+class Step(StrEnum):
+    RELEASED = auto()  # An older revision gave up the ticket's claim.
+    PROPOSED = auto()  # The fields are complete and inspection passed.
+    ALLOWED = auto()  # The same, under a rule that needs no approval.
+    APPROVED = auto()
+    REJECTED = auto()
+    EXPIRED = auto()
+    SUPERSEDED = auto()
+    CANCELLED = auto()
+    OVERTAKEN = auto()  # Another write to the target completed or was abandoned.
+    CLAIMED = auto()
+    DRIFTED = auto()  # The preflight found a change. Nothing was sent.
+    UNREACHABLE = auto()  # Nothing was sent.
+    CONFIRMED = auto()
+    REFUSED = auto()
+    DOUBTED = auto()
+    RESTORED = auto()  # The store is a backup, and cannot know what happened after it was taken.
+    VOUCHED = auto()  # A person says that the write landed.
+    ABANDONED = auto()
+
+
+UNCLAIMED = (State.WAITING, State.COLLECTING, State.AWAITING_APPROVAL, State.APPROVED)
+CLAIMED = (State.EXECUTING, State.NEEDS_ATTENTION)
+UNSETTLED = frozenset(UNCLAIMED + CLAIMED)
+# The write did or may have happened, so approvals that were given before it no longer hold.
+SPENT = (State.COMPLETED, State.ABANDONED)
+
+TRANSITIONS: dict[tuple[State, Step], State] = {
+    (State.WAITING, Step.RELEASED): State.COLLECTING,
+    (State.COLLECTING, Step.PROPOSED): State.AWAITING_APPROVAL,
+    (State.COLLECTING, Step.ALLOWED): State.APPROVED,
+    (State.AWAITING_APPROVAL, Step.APPROVED): State.APPROVED,
+    (State.AWAITING_APPROVAL, Step.REJECTED): State.REJECTED,
+    (State.AWAITING_APPROVAL, Step.EXPIRED): State.EXPIRED,
+    **{(state, Step.SUPERSEDED): State.SUPERSEDED for state in UNCLAIMED},
+    **{(state, Step.CANCELLED): State.CANCELLED for state in UNCLAIMED},
+    (State.AWAITING_APPROVAL, Step.OVERTAKEN): State.STALE,
+    (State.APPROVED, Step.OVERTAKEN): State.STALE,
+    (State.APPROVED, Step.CLAIMED): State.EXECUTING,
+    (State.EXECUTING, Step.DRIFTED): State.STALE,
+    (State.EXECUTING, Step.UNREACHABLE): State.FAILED,
+    (State.EXECUTING, Step.CONFIRMED): State.COMPLETED,
+    (State.EXECUTING, Step.REFUSED): State.FAILED,
+    (State.EXECUTING, Step.DOUBTED): State.NEEDS_ATTENTION,
+    (State.AWAITING_APPROVAL, Step.RESTORED): State.NEEDS_ATTENTION,
+    (State.APPROVED, Step.RESTORED): State.NEEDS_ATTENTION,
+    (State.EXECUTING, Step.RESTORED): State.NEEDS_ATTENTION,
+    (State.NEEDS_ATTENTION, Step.CONFIRMED): State.COMPLETED,
+    (State.NEEDS_ATTENTION, Step.REFUSED): State.FAILED,
+    (State.NEEDS_ATTENTION, Step.VOUCHED): State.COMPLETED,
+    (State.NEEDS_ATTENTION, Step.ABANDONED): State.ABANDONED,
+}

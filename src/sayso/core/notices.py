@@ -1,0 +1,162 @@
+"""The messages that a ticket should have, given what it is now.
+
+Each has a slot, which is filled at most once. A delivery posts what is missing, so order, repeats
+and crashes are harmless, and a message that is outdated before its turn is never sent.
+"""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from sayso.core.answers import ANSWER
+from sayso.core.cards import headline, late_news, status
+from sayso.core.chat import Place
+from sayso.core.decisions import standing_approvals
+from sayso.core.lifecycle import State
+from sayso.core.policy import Policy
+from sayso.core.requests import MAX_RECIPIENTS
+from sayso.core.tickets import Revision, Ticket
+from sayso.core.times import spoken
+from sayso.core.views import is_requester
+
+CORRECTIONS = "To correct something, send a new reply. Edits are ignored."
+
+
+class Notice(Struct, frozen=True):
+    slot: str
+    place: Place
+    text: str = ""
+    card: int | None = None
+    """The revision whose card it is."""
+    notify: tuple[str, ...] = ()
+    """People, who are mentioned if they have an account there."""
+
+
+def card_slot(revision: int, person: str | None = None) -> str:
+    return f"card:{revision}:{person or ''}"
+
+
+def card_in(slot: str) -> tuple[int, str] | None:
+    """The revision, and the person if it is a DM, of a slot that holds a card."""
+    kind, _, rest = slot.partition(":")
+    revision, _, person = rest.partition(":")
+    return (int(revision), person) if kind == "card" else None
+
+
+def desk(ticket: Ticket) -> Place | None:
+    """Where approvers work on the ticket. A room that is not open yet has no stand-in."""
+    if ticket.room:
+        return ticket.room if ticket.room.thread else None
+    return ticket.origin.place
+
+
+def live_card(ticket: Ticket) -> Revision | None:
+    """The one revision on which a person can act."""
+    if ticket.needs_attention:
+        return ticket.claimant
+    return ticket.current if ticket.current.state is State.AWAITING_APPROVAL else None
+
+
+def asks_requester(ticket: Ticket) -> bool:
+    """Whether the ticket waits for its requester to complete what they themselves wrote."""
+    current = ticket.current
+    draft = ticket.contents.get(current.draft or "")
+    own = draft is None or (draft.author == ticket.requested_by and current.action != ANSWER)
+    return current.state is State.COLLECTING and own
+
+
+def recipients(ticket: Ticket, revision: Revision, policy: Policy) -> list[str]:
+    """Who gets the card by DM, and is called when it needs them."""
+    scope = policy.scopes.get(ticket.scope)
+    named = ticket.recipients if ticket.recipients is not None else scope.approvers if scope else ()
+    return _able(ticket, revision, policy, list(named))
+
+
+def notices(ticket: Ticket, policy: Policy) -> Iterator[Notice]:
+    """Cards, questions and outcomes, in the order in which they should appear."""
+    for revision in ticket.revisions:
+        if revision.settled:
+            yield from _outcome(ticket, revision, policy)
+    current, home, work = ticket.current, ticket.origin.place, desk(ticket)
+    if (live := live_card(ticket)) and work:
+        yield Notice(card_slot(live.number), work, card=live.number)
+        if live.state is State.NEEDS_ATTENTION:
+            text = f"{status(ticket, live, policy)} {ticket.report(live).text or ''}"
+            called = _called(ticket, live, policy)
+            yield Notice(f"attention:{live.number}", work, text.strip(), notify=called)
+    if not (ticket.is_thread and home):
+        return
+    if current.state is State.WAITING and work:
+        text = "An earlier revision is being carried out. This change waits until that is settled."
+        yield Notice(f"waiting:{ticket.claimed}", work, text)
+    problem, asked = ticket.report(current).problem, home if asks_requester(ticket) else work
+    if current.state is State.COLLECTING and problem and asked:
+        text = f"{problem.message}\n{CORRECTIONS}"
+        yield Notice(f"query:{current.number}:{problem.code}", asked, text)
+    if ticket.closed_at and not (_concluded(current) and not ticket.closed_by):
+        who = f"by {policy.name(ticket.closed_by)}" if ticket.closed_by else "after a long silence"
+        yield Notice("closed", home, f"This ticket was closed {who}.")
+
+
+def reminder(ticket: Ticket, policy: Policy) -> Notice | None:
+    current, work = ticket.current, desk(ticket)
+    if current.state is not State.AWAITING_APPROVAL or not current.reminders or not work:
+        return None
+    text = (
+        f"Reminder: {headline(ticket, current, policy)} "
+        f"It waits for a decision until {spoken(current.deadline or 0)}."
+    )
+    slot = f"reminder:{current.number}:{current.reminders}"
+    return Notice(slot, work, text, notify=_called(ticket, current, policy))
+
+
+def _outcome(ticket: Ticket, revision: Revision, policy: Policy) -> Iterator[Notice]:
+    home, room, state = ticket.origin.place, ticket.room and desk(ticket), revision.state
+    unannounced = state is State.SUPERSEDED or (state is State.CANCELLED and ticket.is_thread)
+    if home is None or unannounced or ticket.request(revision) is None:
+        return
+    slot, line = f"outcome:{revision.number}", status(ticket, revision, policy)
+    announcement = ticket.report(revision).text if state is State.COMPLETED else None
+    if revision.action == ANSWER and announcement:
+        yield Notice(slot, home, announcement)
+        if room:
+            yield Notice(
+                f"{slot}:room", room, "The answer was published in the requester's thread."
+            )
+        return
+    if not ticket.is_thread:
+        line = f"{headline(ticket, revision, policy)}\n{line}"
+    elif not _concluded(revision) and state is not State.ABANDONED:
+        line += "\nReply with a correction, or with the word retry, to ask again."
+    text = f"{line}\n{announcement}" if announcement else line
+    # With a room, the requester hears only of what concludes the request or may have happened.
+    public = not ticket.room or _concluded(revision) or state is State.ABANDONED
+    if place := home if public else room:
+        yield Notice(slot, place, text)
+    if late := late_news(ticket, revision):
+        yield Notice(f"late:{revision.number}", home, late)
+
+
+def _concluded(revision: Revision) -> bool:
+    ended = revision.state in (State.COMPLETED, State.REJECTED)
+    return ended and revision.sealed_terms.closes_ticket
+
+
+def _called(ticket: Ticket, revision: Revision, policy: Policy) -> tuple[str, ...]:
+    scope = policy.scopes.get(ticket.scope)
+    everyone = _able(ticket, revision, policy, scope.approvers if scope else [])
+    people = recipients(ticket, revision, policy) or everyone
+    if revision.state is State.AWAITING_APPROVAL:
+        voted = standing_approvals(ticket, revision, policy)
+        return tuple(person for person in people if person not in voted)
+    return tuple(people)
+
+
+def _able(ticket: Ticket, revision: Revision, policy: Policy, people: list[str]) -> list[str]:
+    anyone = revision.requester_may_approve or revision.doubted
+    return [
+        person
+        for person in people
+        if policy.approves(person, ticket.scope)
+        and (anyone or not is_requester(ticket, person, policy))
+    ][:MAX_RECIPIENTS]

@@ -1,0 +1,230 @@
+"""Who may ask, who may approve, for which actions, and where."""
+
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+)
+
+from sayso.core.answers import ANSWER
+from sayso.core.conditions import Pattern, condition, holds
+from sayso.core.identities import Caller, Identity, folded
+from sayso.core.refusals import Refusal
+from sayso.core.times import DAY, Duration
+from sayso.core.values import JsonObject, sha256
+
+MAX_PATTERNS = 8
+CALLS_PER_MINUTE = 600
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Emoji = Annotated[Text, AfterValidator(lambda emoji: emoji.strip(":").lower())]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
+
+
+class Person(Part):
+    name: Text
+    email: Annotated[str, StringConstraints(pattern=r"^[^@\s]+@[^@\s]+$")] | None = None
+    accounts: dict[str, Text] = {}
+    admin: bool = False
+
+
+class Rule(Part):
+    approvals: int = Field(1, ge=1)
+    requester_may_approve: bool = False
+    decide_within: Duration = 7 * DAY
+    remind_every: Duration = DAY
+    allow_when: Annotated[str, condition("args", "target")] | None = None
+
+
+def _allow_is_none(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().lower() == "allow":
+        return None
+    if not isinstance(value, dict | Rule):
+        raise ValueError("write `allow`, or a rule such as {approvals: 1}")
+    return value
+
+
+def _everyone_is_none(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().lower() == "everyone":
+        return None
+    if not isinstance(value, list):
+        raise ValueError("write `everyone`, or a list of people such as [dana, omar]")
+    return value
+
+
+# None stands for the keyword. A key left empty is refused, because it would silently allow.
+RuleOrAllow = Annotated[
+    Rule | None,
+    BeforeValidator(_allow_is_none),
+    PlainSerializer(lambda rule: rule.model_dump(exclude_defaults=True) if rule else "allow"),
+]
+PeopleOrEveryone = Annotated[
+    list[str] | None,
+    BeforeValidator(_everyone_is_none),
+    PlainSerializer(lambda people: "everyone" if people is None else people),
+]
+
+
+class Channel(Part):
+    connection: str
+    channel: Text
+
+
+class Scope(Part):
+    requesters: PeopleOrEveryone = None
+    approvers: list[str] = Field(min_length=1)
+    auditors: list[str] = []
+    max_open_tickets: int = Field(500, ge=1, le=10**9)
+    cards: Channel | None = None
+    actions: dict[str, RuleOrAllow] = {}
+
+    def listing(self, action: str) -> str | None:
+        """The name or wildcard that governs an action: the most specific, then the strictest."""
+        if action in self.actions:
+            return action
+        return max(
+            (name for name in self.actions if fnmatchcase(action, name)),
+            key=lambda name: (len(name.replace("*", "")), _strictness(self.actions[name])),
+            default=None,
+        )
+
+    def rule(self, action: str) -> Rule | None:
+        """None means `allow`. An action that is not listed is refused."""
+        if action == ANSWER:
+            return self.actions.get(ANSWER) or Rule()
+        if (name := self.listing(action)) is None:
+            raise Refusal("action_not_allowed", f"{action} is not allowed in this scope.")
+        return self.actions[name]
+
+    def rule_for(
+        self, action: str, arguments: JsonObject, snapshot: JsonObject | None
+    ) -> Rule | None:
+        """The rule under which this write needs approval, or None if it needs none."""
+        rule = self.rule(action)
+        if rule and rule.allow_when and action != ANSWER:
+            variables = {"args": arguments, "target": snapshot}
+            return None if holds(rule.allow_when, variables) else rule
+        return rule
+
+
+def _strictness(rule: Rule | None) -> tuple[bool, int]:
+    return (rule.allow_when is None, rule.approvals) if rule else (False, 0)
+
+
+class Agent(Part):
+    scope: str
+    model: str | None = None
+    instructions: str = Field("", max_length=20_000)
+    calls_per_minute: int = Field(CALLS_PER_MINUTE, ge=1)
+
+
+class TicketConversation(Channel):
+    kind: Literal["tickets"]
+    run_as: str
+    actions: list[str]
+    open_from: Literal["linked_users", "marked_threads"] = "linked_users"
+    root_from: Text | None = None
+    match: list[Pattern] = Field(min_length=1, max_length=MAX_PATTERNS)
+    address_from: Text | None = None
+    review_room: Text | None = None
+    close_with: list[Emoji] = ["white_check_mark"]
+    close_after: Duration = 14 * DAY
+
+
+class ChatConversation(Channel):
+    kind: Literal["chat"]
+    run_as: str
+    respond_to: Literal["mentions", "everything"] = "mentions"
+
+
+Conversation = Annotated[TicketConversation | ChatConversation, Field(discriminator="kind")]
+
+
+class Policy(Part):
+    people: dict[Name, Person] = {}
+    scopes: dict[Name, Scope] = {}
+    agents: dict[Name, Agent] = {}
+    conversations: dict[Name, Conversation] = {}
+
+    @cached_property
+    def version(self) -> str:
+        return sha256(self.model_dump_json(exclude_defaults=True).encode())[:16]
+
+    def scope(self, name: str) -> Scope:
+        if name not in self.scopes:
+            raise Refusal("unknown_scope", "There is no such scope.")
+        return self.scopes[name]
+
+    def identity(self, id: str, account: str | None = None) -> Identity | None:
+        """A person of this policy, or an agent as its own requester."""
+        if person := self.people.get(id):
+            return Identity(id, person.name, person.email, account)
+        return Identity(id, id) if id in self.agents else None
+
+    def name(self, id: str) -> str:
+        return self.people[id].name if id in self.people else id
+
+    def person_with_account(self, account: str) -> str | None:
+        """`account` is `connection:account id`."""
+        return self._by_account.get(account)
+
+    def person_with_email(self, email: str) -> str | None:
+        return self._by_mailbox.get(folded(email))
+
+    def may_ask(self, caller: Caller, scope: str) -> bool:
+        if scope not in self.scopes:
+            return False
+        if caller.agent and getattr(self.agents.get(caller.agent), "scope", None) != scope:
+            return False
+        return caller.id == caller.agent or self.lets_ask(caller.id, scope)
+
+    def lets_ask(self, person: str, scope: str) -> bool:
+        requesters = self.scopes[scope].requesters if scope in self.scopes else []
+        return requesters is None or person in requesters
+
+    def approves(self, person: str, scope: str) -> bool:
+        return scope in self.scopes and person in self.scopes[scope].approvers
+
+    def scopes_read_by(self, caller: Caller) -> list[str]:
+        """Where the caller sees everyone's tickets. An agent borrows no role from its person."""
+        return [
+            name
+            for name, scope in self.scopes.items()
+            if not caller.agent and (caller.id in scope.approvers or caller.id in scope.auditors)
+        ]
+
+    def conversations_in(self, connection: str, channel: str) -> list[tuple[str, Conversation]]:
+        return self._by_channel.get((connection, channel), [])
+
+    @cached_property
+    def _by_account(self) -> dict[str, str]:
+        return {
+            f"{connection}:{account}": id
+            for id, person in self.people.items()
+            for connection, account in person.accounts.items()
+        }
+
+    @cached_property
+    def _by_mailbox(self) -> dict[str, str]:
+        return {folded(person.email): id for id, person in self.people.items() if person.email}
+
+    @cached_property
+    def _by_channel(self) -> dict[tuple[str, str], list[tuple[str, Conversation]]]:
+        found: dict[tuple[str, str], list[tuple[str, Conversation]]] = {}
+        for name, each in self.conversations.items():
+            found.setdefault((each.connection, each.channel), []).append((name, each))
+        return found

@@ -1,0 +1,131 @@
+"""Checks across a policy's sections, and against the connections that it names."""
+
+from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from sayso.core.actions import Connector, Write
+from sayso.core.answers import ANSWER
+from sayso.core.identities import folded
+from sayso.core.policy import ChatConversation, Policy, Scope, TicketConversation
+from sayso.core.refusals import Fault, Path
+from sayso.core.text import listed
+
+
+class Known(Struct, frozen=True):
+    """The connections that a policy may name."""
+
+    chats: Collection[str]
+    models: Collection[str]
+    connectors: Mapping[str, Connector]
+
+    @property
+    def actions(self) -> list[str]:
+        return [
+            f"{name}.{verb}"
+            for name, connector in self.connectors.items()
+            for verb, action in connector.actions.items()
+            if not action.internal
+        ]
+
+
+def suggestion(word: str, choices: Collection[str]) -> str:
+    lowered = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(word.lower(), lowered, n=1):
+        return f"did you mean {lowered[close[0]]}?"
+    if 0 < len(choices) <= 12:
+        return f"use {listed(sorted(choices), 'or')}"
+    return "define it first"
+
+
+def faults(policy: Policy, known: Known) -> Iterator[Fault]:
+    yield from _people(policy, known)
+    for name, scope in policy.scopes.items():
+        yield from _scope(("scopes", name), scope, policy, known)
+    for name, agent in policy.agents.items():
+        path = ("agents", name)
+        if name in policy.people:
+            yield Fault(path, "a person has this name too; give the agent another")
+        yield from _among((*path, "scope"), "scope", agent.scope, policy.scopes)
+        if agent.model:
+            yield from _among((*path, "model"), "model connection", agent.model, known.models)
+    for name, conversation in policy.conversations.items():
+        path = ("conversations", name)
+        yield from _among((*path, "connection"), "chat", conversation.connection, known.chats)
+        yield from _among((*path, "run_as"), "agent", conversation.run_as, policy.agents)
+        if (runner := policy.agents.get(conversation.run_as)) is None:
+            continue
+        if isinstance(conversation, TicketConversation):
+            yield from _tickets(path, conversation, policy, known)
+        elif not runner.model:
+            yield Fault((*path, "run_as"), "a chat needs an agent with a model; give it `model`")
+        first, other = policy.conversations_in(conversation.connection, conversation.channel)[0]
+        if first != name and ChatConversation in (type(other), type(conversation)):
+            yield Fault((*path, "channel"), f"{first} uses this channel; a chat needs its own")
+
+
+def _among(path: Path, kind: str, name: str, choices: Collection[str]) -> Iterator[Fault]:
+    if name not in choices:
+        yield Fault(path, f"there is no {kind} named {name}; {suggestion(name, choices)}")
+
+
+def _people(policy: Policy, known: Known) -> Iterator[Fault]:
+    """One human under two names would have two votes."""
+    owners: dict[str, str] = {}
+    for id, person in policy.people.items():
+        claims: dict[Path, str] = {("email",): folded(person.email)} if person.email else {}
+        for connection, account in person.accounts.items():
+            claims["accounts", connection] = f"{connection}:{account}"
+            path = ("people", id, "accounts", connection)
+            yield from _among(path, "chat", connection, known.chats)
+        for key, claim in claims.items():
+            if (owner := owners.setdefault(claim, id)) != id:
+                yield Fault(("people", id, *key), f"{owner} has this too; list each person once")
+
+
+def _scope(path: Path, scope: Scope, policy: Policy, known: Known) -> Iterator[Fault]:
+    for role in ("requesters", "approvers", "auditors"):
+        for index, person in enumerate(getattr(scope, role) or ()):
+            yield from _among((*path, role, index), "person", person, policy.people)
+    if scope.cards:
+        yield from _among((*path, "cards"), "chat", scope.cards.connection, known.chats)
+    actions = [*known.actions, ANSWER]
+    for name, rule in scope.actions.items():
+        here = (*path, "actions", name)
+        connector = known.connectors.get(name.partition(".")[0])
+        open_ended = name == "*" or (connector and connector.discovers_actions)
+        if not (open_ended or any(fnmatchcase(action, name) for action in actions)):
+            yield from _among(here, "action", name, actions)
+        if name == ANSWER and (rule is None or rule.allow_when):
+            yield Fault(here, "an answer always needs approval; write {approvals: 1}")
+        if rule and rule.approvals > len(set(scope.approvers)):
+            yield Fault(here, "this needs more approvals than the scope has approvers")
+
+
+def _tickets(
+    path: Path, conversation: TicketConversation, policy: Policy, known: Known
+) -> Iterator[Fault]:
+    agent = policy.agents[conversation.run_as]
+    scope = policy.scopes.get(agent.scope)
+    for index, name in enumerate(conversation.actions):
+        here = (*path, "actions", index)
+        connection, _, verb = name.partition(".")
+        connector = known.connectors.get(connection)
+        if not (connector and connector.discovers_actions) and name not in known.actions:
+            yield from _among(here, "action", name, known.actions)
+        elif connector and not isinstance(connector.actions.get(verb, Write()), Write):
+            yield Fault(here, "a thread asks for a write, and this action is a read")
+        elif scope and scope.listing(name) is None:
+            yield Fault(here, f"add this action to the scope {agent.scope} as well")
+    if not (conversation.actions or agent.model or conversation.review_room):
+        yield Fault(
+            (*path, "actions"), "list an action, or give the agent a model to draft answers"
+        )
+    if (conversation.open_from == "marked_threads") != bool(conversation.root_from):
+        yield Fault((*path, "open_from"), "`marked_threads` and `root_from` go together")
+    if conversation.review_room and policy.conversations_in(
+        conversation.connection, conversation.review_room
+    ):
+        yield Fault((*path, "review_room"), "a review room needs a channel of its own")

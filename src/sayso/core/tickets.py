@@ -1,0 +1,261 @@
+"""A ticket and its revisions: ids, states and digests, with all free text held as content."""
+
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from sayso.core.actions import Recovery, TurnCall
+from sayso.core.chat import Place
+from sayso.core.identities import Identity
+from sayso.core.ledger import Content
+from sayso.core.lifecycle import UNSETTLED, State
+from sayso.core.refusals import Problem, Refusal
+from sayso.core.values import Json, JsonObject, joined, sha256
+
+T = TypeVar("T")
+
+Verdict = Literal["approve", "reject"]
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    """Immutable, and stored as JSON without its defaults."""
+
+
+# Content: what the digests below stand for. Any of it may have been erased.
+
+
+class Words(Value, frozen=True):
+    """One message of the requester's, or an approver's correction, and the fields read from it."""
+
+    author: str
+    at: float
+    text: str
+    fields: JsonObject = {}
+
+
+class Draft(Value, frozen=True):
+    """A thread's request as typed so far."""
+
+    action: str | None = None
+    arguments: JsonObject = {}
+    reason: str | None = None
+
+
+class Request(Value, frozen=True, kw_only=True):
+    """What is approved, and therefore what runs."""
+
+    requester: Identity
+    arguments: JsonObject
+    reason: str | None = None
+    snapshot: JsonObject | None = None
+    target: str | None = None
+    summary: str | None = None
+    fingerprint: str | None = None
+    """Equal for calls that were typed alike."""
+
+
+class Report(Value, frozen=True):
+    """The latest that is known about a revision: its result, or what stands in its way."""
+
+    result: Json = None
+    problem: Problem | None = None
+    text: str | None = None
+    """The action's own words: its announcement, or what a person should check."""
+
+
+# State.
+
+
+class Origin(Value, frozen=True):
+    kind: Literal["thread", "turn", "call"]
+    place: Place | None = None
+    """The thread, the turn's channel, or the scope's channel for cards."""
+    conversation: str | None = None
+    turn: TurnCall | None = None
+
+
+class Target(Value, frozen=True):
+    system: str
+    digest: str
+    generation: int
+    """How many earlier writes to it did or may have happened. One write may claim each number."""
+
+
+class EarlierWrite(Value, frozen=True):
+    ticket: str
+    at: float
+    certain: bool
+
+
+class Terms(Value, frozen=True):
+    """How the action is carried out, fixed when the revision is sealed."""
+
+    contract: str
+    recovery: Recovery
+    timeout: float
+    check_window: float
+    closes_ticket: bool = True
+    internal: bool = False
+
+
+class Decision(Value, frozen=True):
+    by: str
+    verdict: Verdict
+    at: float
+    via: str
+    note: str | None = None
+
+
+class Attempt(Value, frozen=True):
+    number: int
+    at: float
+    send_by: float
+    resends: int = 0
+    never_left: bool = False
+
+
+class Revision(Value, frozen=True, kw_only=True):
+    number: int
+    state: State
+    created_at: float
+    action: str | None = None
+    draft: str | None = None
+
+    # Sealed together, once the fields are complete and inspection has passed.
+    request: str | None = None
+    digest: str | None = None
+    terms: Terms | None = None
+    target: Target | None = None
+    earlier: tuple[EarlierWrite, ...] = ()
+
+    approvals_needed: int = 0
+    requester_may_approve: bool = False
+    deadline: float | None = None
+    remind_at: float | None = None
+    reminders: int = 0
+    decisions: tuple[Decision, ...] = ()
+    decided_at: float | None = None
+
+    claimed_at: float | None = None
+    attempt: Attempt | None = None
+    doubted: bool = False
+    """It needs attention, or once did."""
+
+    report: str | None = None
+    late_report: str | None = None
+    """A reply from the target that arrived after the revision had settled without it."""
+    ours: bool = True
+    settled_at: float | None = None
+    settled_by: str | None = None
+    note: str | None = None
+    """The reason that a person gave for settling it."""
+
+    @property
+    def settled(self) -> bool:
+        return self.state not in UNSETTLED
+
+    @property
+    def open_attempt(self) -> Attempt | None:
+        """The attempt whose request may have reached the target."""
+        return None if self.attempt is None or self.attempt.never_left else self.attempt
+
+    @property
+    def sealed_terms(self) -> Terms:
+        if self.terms is None:
+            raise ValueError(f"revision {self.number} was never sealed")
+        return self.terms
+
+
+class Ticket(Value, frozen=True, kw_only=True):
+    id: str
+    scope: str
+    origin: Origin
+    requested_by: str
+    run_as: str | None = None
+    created_at: float
+
+    version: int = 0
+    """The length of its chain in the ledger. Two commits cannot both add the next entry."""
+    head: str = ""
+    revisions: tuple[Revision, ...] = ()
+    claimed: int | None = None
+    closed_at: float | None = None
+    closed_by: str | None = None
+
+    # Threads only.
+    profile: str | None = None
+    """The requester's identity, as content."""
+    words: dict[str, str] = {}
+    """Content, by message id."""
+    recipients: tuple[str, ...] | None = None
+    """None until addressed, in a conversation that has no addressing bot: every approver."""
+    addressed_by: str | None = None
+    addressed_at: float = 0
+    room: Place | None = None
+    """Its thread is set once it exists."""
+    close_after: float | None = None
+
+    attachments: dict[str, str] = {}
+    """Content by name, for what goes on around a ticket and is erased with it."""
+    contents: dict[str, Content] = {}
+    """By digest. Stored apart from the rest."""
+
+    @property
+    def key(self) -> str:
+        place = self.origin.place
+        return thread_key(place) if place and self.is_thread else self.id
+
+    @property
+    def is_thread(self) -> bool:
+        return self.origin.kind == "thread"
+
+    @property
+    def requester(self) -> Identity | None:
+        """As they were when they asked. None once erased."""
+        request = None if self.profile else self.request(self.current)
+        return request.requester if request else self.read(self.profile, Identity)
+
+    @property
+    def current(self) -> Revision:
+        return self.revisions[-1]
+
+    @property
+    def claimant(self) -> Revision | None:
+        return self.revisions[self.claimed - 1] if self.claimed else None
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.claimant is not None and self.claimant.state is State.NEEDS_ATTENTION
+
+    @property
+    def at_rest(self) -> bool:
+        """There is nothing more for a caller to wait for."""
+        return self.current.settled or self.needs_attention
+
+    def revision(self, number: int) -> Revision:
+        if not 1 <= number <= len(self.revisions):
+            raise Refusal("unknown_revision", f"This ticket has no revision {number}.")
+        return self.revisions[number - 1]
+
+    def read(self, digest: str | None, kind: type[T]) -> T | None:
+        """None if there never was such content, or it was erased."""
+        content = self.contents.get(digest or "")
+        return content.read(kind) if content else None
+
+    def attached(self, name: str, kind: type[T]) -> T | None:
+        return self.read(self.attachments.get(name), kind)
+
+    def request(self, revision: Revision) -> Request | None:
+        return self.read(revision.request, Request)
+
+    def report(self, revision: Revision) -> Report:
+        return self.read(revision.report, Report) or Report()
+
+
+def thread_key(thread: Place) -> str:
+    return joined(thread.connection, thread.channel, thread.thread or "")
+
+
+def target_digest(target: str) -> str:
+    """A target's name can be personal, so outside of content it appears only as this."""
+    return sha256(target.encode())[:32]
