@@ -1,0 +1,184 @@
+"""Jobs that make a ticket's chat messages match what the ticket is now."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from sayso.core.cards import abridged, card, requester_name
+from sayso.core.chat import ChatError, Gone, Place, Post
+from sayso.core.jobs import Kind
+from sayso.core.lifecycle import State
+from sayso.core.notices import (
+    Notice,
+    card_in,
+    card_slot,
+    live_card,
+    notices,
+    recipients,
+    reminder,
+)
+from sayso.core.requests import RoomOpened
+from sayso.core.text import shortened, visible
+from sayso.core.tickets import Ticket, Words
+from sayso.engine.gate import Gate
+from sayso.engine.jobs import Jobs
+from sayso.engine.messenger import Messenger
+from sayso.engine.pacing import Urgency
+from sayso.store import messages
+from sayso.store.messages import Placed
+
+_URGENCY = {
+    "outcome": Urgency.OUTCOME,
+    "late": Urgency.OUTCOME,
+    "attention": Urgency.OUTCOME,
+    "card": Urgency.CARD,
+}
+
+
+class Deliveries:
+    def __init__(self, gate: Gate, messenger: Messenger, jobs: Jobs) -> None:
+        self._gate = gate
+        self._messenger = messenger
+        self._jobs = jobs
+
+    async def post(self, id: str) -> None:
+        """The `post` job: cards, questions and outcomes."""
+        ticket = await self._open_room(await self._gate.tickets.load(id))
+        placed = await self._placed(id)
+        missing = [n for n in notices(ticket, self._gate.policy) if not _is_filled(placed, n.slot)]
+        try:
+            await _each(partial(self._deliver, id, notice) for notice in missing)
+        finally:
+            if any(notice.card for notice in missing):
+                await self._jobs.schedule(Kind.EDIT, id)
+        if live_card(ticket):
+            await self._jobs.schedule(Kind.COPY, id)
+
+    async def copy(self, id: str) -> None:
+        """The `copy` job: DMs and reminders, which only ever follow the card itself."""
+        ticket, policy = await self._gate.tickets.load(id), self._gate.policy
+        placed, live = await self._placed(id), live_card(ticket)
+        if not (live and (original := placed.get(card_slot(live.number))) and original.message):
+            return
+        people = recipients(ticket, live, policy) if ticket.is_thread and not ticket.room else []
+        tasks = [
+            partial(self._copy, id, original.place.connection, live.number, person)
+            for person in people
+            if not _is_filled(placed, card_slot(live.number, person))
+        ]
+        if (due := reminder(ticket, policy)) and not _is_filled(placed, due.slot):
+            tasks.append(partial(self._remind, id, due))
+        await _each(tasks)
+
+    async def edit(self, id: str) -> None:
+        """The `edit` job. A card that is still being posted is drawn afresh when its turn comes."""
+        cards = [
+            (placed, *found)
+            for placed in (await self._placed(id)).values()
+            if (found := card_in(placed.slot))
+        ]
+        await self._gate.tickets.load(id)
+        await _each(
+            partial(
+                self._messenger.redraw, placed, partial(self._card, id, placed.place, number, to)
+            )
+            for placed, number, to in sorted(cards, key=lambda each: (each[2], -each[1]))
+        )
+
+    def draw(self, ticket: Ticket, number: int, place: Place, person: str = "") -> Post:
+        """A revision's card as this platform can show it, in the thread or to one person."""
+        revision, policy = ticket.revision(number), self._gate.policy
+        whole = card(ticket, revision, policy, self._gate.public_url)
+        waiting = revision.state is State.AWAITING_APPROVAL
+        if person and waiting and person not in recipients(ticket, revision, policy):
+            whole = replace(whole, status="This is no longer addressed to you.", buttons=())
+        return Post(
+            card=whole if self._messenger.chat(place).fits(whole) else abridged(whole, ticket)
+        )
+
+    async def _card(self, id: str, place: Place, number: int, person: str = "") -> Post:
+        return self.draw(await self._gate.tickets.recall(id), number, place, person)
+
+    async def _new_card(self, id: str, place: Place, number: int, person: str = "") -> Post | None:
+        ticket = await self._gate.tickets.load(id)
+        live = live_card(ticket)
+        return self.draw(ticket, number, place, person) if live and live.number == number else None
+
+    async def _deliver(self, id: str, notice: Notice) -> None:
+        urgency = _URGENCY.get(notice.slot.partition(":")[0], Urgency.REPLY)
+        if notice.card:
+            draw = partial(self._new_card, id, notice.place, notice.card)
+            await self._messenger.post(id, notice.slot, notice.place, draw, urgency)
+        else:
+            await self._messenger.say(id, notice.slot, notice.place, self._text(notice), urgency)
+
+    async def _copy(self, id: str, connection: str, number: int, person: str) -> None:
+        if (account := self._account(person, connection)) is None:
+            return
+        with suppress(Gone):
+            open_direct = partial(self._messenger.chats[connection].open_direct, account)
+            place = await self._messenger.pacer.call(
+                ("open", connection), Urgency.COPY, open_direct
+            )
+            draw = partial(self._new_card, id, place, number, person)
+            await self._messenger.post(id, card_slot(number, person), place, draw, Urgency.COPY)
+            await self._jobs.schedule(Kind.EDIT, id)
+
+    async def _remind(self, id: str, due: Notice) -> None:
+        async def draw() -> Post | None:
+            still_due = reminder(await self._gate.tickets.load(id), self._gate.policy)
+            return self._text(still_due) if still_due else None
+
+        await self._messenger.post(id, due.slot, due.place, draw, Urgency.REMINDER)
+
+    async def _open_room(self, ticket: Ticket) -> Ticket:
+        """The room's thread is recorded only once it exists. Until then its cards wait."""
+        room, home = ticket.room, ticket.origin.place
+        if room is None or room.thread or home is None or ticket.closed_at:
+            return ticket
+        chat = self._messenger.chat(room)
+        title = f"Request from {requester_name(ticket, self._gate.policy)}"
+        first = ticket.read(next(iter(ticket.words.values()), None), Words)
+        link = await self._messenger.pacer.call(
+            ("link", room.connection),
+            Urgency.CARD,
+            partial(chat.permalink, replace(home, thread=None), home.thread or ""),
+        )
+        asked = shortened(visible(first.text), 1000) if first else ""
+        text = (
+            f"{title}: {link}\n{asked}\nCorrect it by replying here, out of the requester's sight."
+        )
+        root = await self._messenger.post(ticket.id, "room", room, Post(text=text), Urgency.CARD)
+        if not (root and root.message):
+            raise ChatError("the review room's thread could not be opened")
+        await chat.open_thread(room, root.message, shortened(title, 90))
+        return await self._gate.tickets.apply(ticket.id, RoomOpened(root.message))
+
+    def _text(self, notice: Notice) -> Post:
+        accounts = [self._account(person, notice.place.connection) for person in notice.notify]
+        return Post(text=notice.text, notify=tuple(filter(None, accounts)))
+
+    def _account(self, person: str, connection: str) -> str | None:
+        known = self._gate.policy.people.get(person)
+        return known.accounts.get(connection) if known else None
+
+    async def _placed(self, id: str) -> dict[str, Placed]:
+        return await self._gate.store.look_up(partial(messages.of_owner, owner=id))
+
+
+def _is_filled(placed: dict[str, Placed], slot: str) -> bool:
+    return slot in placed and bool(placed[slot].message or placed[slot].gone)
+
+
+async def _each(tasks: Iterable[Callable[[], Awaitable[None]]]) -> None:
+    """One message that cannot be delivered does not keep the others back."""
+    failure = None
+    for task in tasks:
+        try:
+            await task()
+        except ChatError as error:
+            failure = error
+    if failure:
+        raise failure

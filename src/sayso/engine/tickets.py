@@ -1,0 +1,135 @@
+"""Load, decide, commit: how every command reaches a ticket, and how callers wait for one."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from sayso.core.change import Command, decide
+from sayso.core.ledger import is_id
+from sayso.core.policy import Policy
+from sayso.core.refusals import Refusal
+from sayso.core.tickets import Ticket
+from sayso.engine.locks import Locks
+from sayso.store import tickets
+from sayso.store.commit import Conflict, Writes
+from sayso.store.store import Store
+
+REMEMBERED = 512
+
+
+class Tickets:
+    def __init__(self, store: Store, policy: Callable[[], Policy]) -> None:
+        self._store = store
+        self._policy = policy
+        self._lock = Locks()
+        self._closing = False
+        self._recent: dict[str, Ticket] = {}
+        self._waiting: dict[str, set[asyncio.Future[Ticket | None]]] = {}
+
+    async def load(self, id: str) -> Ticket:
+        """The ticket as it is stored now."""
+        ticket = await self._store.look_up(partial(tickets.load, id=id)) if is_id(id) else None
+        if ticket is None:
+            raise not_found()
+        self._remember(ticket)
+        return ticket
+
+    async def recall(self, id: str) -> Ticket:
+        """As this process last saw it. That is safe to decide on: a commit checks the version."""
+        return self._recent.get(id) or await self.load(id)
+
+    async def create(
+        self, blank: Ticket, commands: Sequence[Command], also: Writes | None
+    ) -> Ticket:
+        return await self._commit(blank, commands, also) or blank
+
+    async def apply(self, id: str, *commands: Command, also: Writes | None = None) -> Ticket:
+        """Raises `Refusal`, or `Conflict` if a rule across tickets stands in the way."""
+        # The lock only spares this process's own commands from losing the version check.
+        async with self._lock(id):
+            if remembered := self._recent.get(id):
+                # A no, unlike a commit, is not checked, so it must not rest on a remembered copy.
+                with suppress(Refusal, Conflict):
+                    if changed := await self._commit(remembered, commands, also):
+                        return changed
+            while True:
+                ticket = await self.load(id)
+                try:
+                    return await self._commit(ticket, commands, also) or ticket
+                except Conflict as conflict:
+                    if conflict.table != "ledger":
+                        raise
+
+    async def wait(self, ticket: Ticket, seconds: float) -> Ticket:
+        """Until the ticket has settled or needs attention. A commit wakes us; nothing is polled."""
+        if ticket.at_rest or seconds <= 0 or self._closing:
+            return ticket
+        waiting = self._waiting.setdefault(ticket.id, set())
+        try:
+            async with asyncio.timeout(seconds):
+                while True:
+                    waiting.add(woken := asyncio.get_running_loop().create_future())
+                    ticket = await self.recall(ticket.id)
+                    if not ticket.at_rest:
+                        ticket = await woken or await self.load(ticket.id)
+                    if ticket.at_rest or self._closing:
+                        return ticket
+                    waiting.discard(woken)
+        except TimeoutError:
+            return await self.load(ticket.id)
+        finally:
+            waiting.discard(woken)
+            if not waiting:
+                self._waiting.pop(ticket.id, None)
+
+    def hear(self, ids: list[str] | None) -> None:
+        """Another process brought these tickets to rest; None means that it may be any."""
+        if ids is None:
+            self._recent.clear()
+        for id in list(self._waiting) if ids is None else ids:
+            self._recent.pop(id, None)
+            self._wake(id, None)
+
+    def dismiss_waiters(self) -> None:
+        """At shutdown, whoever waits gets the ticket as it stands."""
+        self._closing = True
+        self.hear(None)
+
+    async def _commit(
+        self, ticket: Ticket, commands: Sequence[Command], also: Writes | None
+    ) -> Ticket | None:
+        policy, now = self._policy(), self._store.now()
+        if (transition := decide(ticket, commands, policy, now)) is None:
+            return None
+        scope = policy.scopes.get(ticket.scope)
+        writes = tickets.save(transition, scope.max_open_tickets if scope else 0, now)
+        stored = self._store.commit(writes.extend(also) if also else writes)
+        # A callback, because the commit goes through even if our caller is cancelled meanwhile.
+        stored.add_done_callback(partial(self._committed, transition.ticket))
+        await asyncio.shield(stored)
+        return transition.ticket
+
+    def _committed(self, ticket: Ticket, stored: asyncio.Future[None]) -> None:
+        if stored.exception():
+            self._recent.pop(ticket.id, None)
+            self._wake(ticket.id, None)
+            return
+        self._remember(ticket)
+        if ticket.at_rest:
+            self._wake(ticket.id, ticket)
+
+    def _remember(self, ticket: Ticket) -> None:
+        known = self._recent.pop(ticket.id, ticket)
+        self._recent[ticket.id] = ticket if ticket.version >= known.version else known
+        if len(self._recent) > REMEMBERED:
+            del self._recent[next(iter(self._recent))]
+
+    def _wake(self, id: str, ticket: Ticket | None) -> None:
+        for woken in self._waiting.get(id, ()):
+            if not woken.done():
+                woken.set_result(ticket)
+
+
+def not_found() -> Refusal:
+    return Refusal("not_found", "There is no such ticket, or it is not yours to see.")

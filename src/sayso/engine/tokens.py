@@ -1,0 +1,65 @@
+"""API tokens: making and revoking them, and turning one into a caller."""
+
+import secrets
+from functools import partial
+
+from sayso.core.identities import Caller
+from sayso.core.ledger import new_id
+from sayso.core.policy import Policy
+from sayso.core.references import suggestion
+from sayso.core.refusals import Refusal
+from sayso.core.values import sha256
+from sayso.store import ledger, tokens
+from sayso.store.store import Store
+from sayso.store.tokens import Token
+
+TRUSTED_SECONDS = 1.0
+"""A token is looked up at most this often, so a revocation takes this long to hold everywhere."""
+
+
+class Tokens:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[str, tuple[Token, float]] = {}
+
+    async def create(self, policy: Policy, person: str | None, agent: str | None) -> str:
+        """For a person, an agent, or an agent that asks on a person's behalf."""
+        for kind, name, known in (
+            ("person", person, policy.people),
+            ("agent", agent, policy.agents),
+        ):
+            if name is not None and name not in known:
+                message = f"There is no {kind} named {name}; {suggestion(name, known)}"
+                raise Refusal(f"unknown_{kind}", message)
+        now, secret = self._store.now(), f"sayso_{secrets.token_urlsafe(32)}"
+        token = Token(new_id(now), person, agent, now)
+        event = {"event": "token_created", "token": token.id, "person": person, "agent": agent}
+        await ledger.record(self._store, event, tokens.add(token, sha256(secret.encode())))
+        return secret
+
+    async def every(self) -> list[Token]:
+        return await self._store.look_up(tokens.every)
+
+    async def revoke(self, id: str) -> None:
+        if not any(token.id == id and not token.revoked_at for token in await self.every()):
+            raise Refusal("not_found", "No live token has that id. `sayso token list` shows them.")
+        event = {"event": "token_revoked", "token": id}
+        await ledger.record(self._store, event, tokens.revoke(id, self._store.now()))
+
+    async def caller(self, secret: str, policy: Policy, via: str) -> Caller:
+        """A token counts only while the policy still has its person and its agent."""
+        if token := await self._token(sha256(secret.encode(errors="replace"))):
+            person_stands = token.person is None or token.person in policy.people
+            agent_stands = token.agent is None or token.agent in policy.agents
+            identity = policy.identity(token.person or token.agent or "")
+            if identity and person_stands and agent_stands:
+                return Caller(identity, token.agent, via)
+        raise Refusal("unauthenticated", "Send a valid token as `Authorization: Bearer TOKEN`.")
+
+    async def _token(self, hash: str) -> Token | None:
+        now = self._store.now()
+        if (known := self._known.get(hash)) and 0 <= now - known[1] < TRUSTED_SECONDS:
+            return known[0]
+        if token := await self._store.look_up(partial(tokens.with_hash, hash=hash)):
+            self._known[hash] = (token, now)
+        return token

@@ -1,0 +1,69 @@
+"""Chat events that were acknowledged and not yet handled, and how far each connection is read."""
+
+import msgspec
+from sqlalchemy import Connection, text
+
+from sayso.core.chat import Event, Place
+from sayso.core.jobs import Job
+from sayso.core.values import joined
+from sayso.store import jobs, keys
+from sayso.store.commit import Statement, Writes
+
+_PUT = Statement(
+    "inbox",
+    "INSERT INTO inbox (key, kind, lane, at, event) VALUES (:key, :kind, :lane, :at, :event)",
+)
+_REMOVE = Statement("inbox", "DELETE FROM inbox WHERE key = :key")
+_FIRST = text(
+    "SELECT event FROM inbox WHERE kind = :kind AND lane = :lane ORDER BY at, key LIMIT 1"
+)
+
+_START = Statement(
+    "cursors",
+    "INSERT INTO cursors (connection, at) VALUES (:connection, :at) ON CONFLICT DO NOTHING",
+)
+_ADVANCE = Statement(
+    "cursors",
+    """UPDATE cursors SET at = :at WHERE connection = :connection AND at < :at
+    AND NOT EXISTS (SELECT 1 FROM jobs WHERE kind = :unless AND subject = :connection)""",
+)
+_CURSOR = text("SELECT at FROM cursors WHERE connection = :connection")
+
+_decode = msgspec.json.Decoder(Event).decode
+
+
+def key_of(place: Place, id: str) -> str:
+    """The same for every delivery of one event. It stays taken after the event is handled."""
+    return f"event:{joined(place.connection, place.channel, id)}"
+
+
+def put(event: Event, kind: str, lane: str, now: float) -> Writes:
+    """Conflicts if the event was seen before."""
+    key, body = key_of(event.place, event.id), msgspec.json.encode(event).decode()
+    writes = keys.take(Writes(), key, kind)
+    writes.add(_PUT, key=key, kind=kind, lane=lane, at=event.at, event=body)
+    return jobs.schedule(writes, Job(kind, lane, now), now)
+
+
+def first(db: Connection, kind: str, lane: str) -> Event | None:
+    body = db.execute(_FIRST, {"kind": kind, "lane": lane}).scalar()
+    event: Event | None = body and _decode(body)
+    return event
+
+
+def remove(event: Event) -> Writes:
+    return Writes().add(_REMOVE, key=key_of(event.place, event.id))
+
+
+def start_cursor(connection: str, now: float) -> Writes:
+    """What was said before Sayso first connected is not its business."""
+    return Writes().add(_START, connection=connection, at=now)
+
+
+def advance_cursor(connection: str, at: float, *, unless: str) -> Writes:
+    """`unless` is the kind of job that still has a gap to read."""
+    return Writes().add(_ADVANCE, connection=connection, at=at, unless=unless)
+
+
+def cursor(db: Connection, connection: str) -> float | None:
+    return db.execute(_CURSOR, {"connection": connection}).scalar()

@@ -1,0 +1,33 @@
+"""Keys that may be taken once. Taking one again conflicts on `keys`."""
+
+from sqlalchemy import Connection, text
+
+from sayso.core.chat import Place
+from sayso.core.tickets import thread_key
+from sayso.store.commit import Statement, Writes
+
+_RELEASE = Statement("keys", "DELETE FROM keys WHERE key = :key AND owner = :owner")
+_TAKE = Statement("keys", "INSERT INTO keys (key, owner) VALUES (:key, :owner)")
+_OWNER = text("SELECT owner FROM keys WHERE key = :key")
+
+
+def of_thread(thread: Place) -> str:
+    """Owned by the ticket of this thread, be it the requester's or the room's."""
+    return f"thread:{thread_key(thread)}"
+
+
+def of_request(fingerprint: str) -> str:
+    """Owned by the latest ticket that asked for this."""
+    return f"request:{fingerprint}"
+
+
+def take(writes: Writes, key: str, owner: str) -> Writes:
+    return writes.add(_TAKE, key=key, owner=owner)
+
+
+def release(writes: Writes, key: str, owner: str) -> Writes:
+    return writes.add(_RELEASE, key=key, owner=owner)
+
+
+def owner(db: Connection, key: str) -> str | None:
+    return db.execute(_OWNER, {"key": key}).scalar()

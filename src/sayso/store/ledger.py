@@ -1,0 +1,65 @@
+"""Appending to the ledger, and keeping content beside it."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, bindparam, text
+
+from sayso.core.ledger import SYSTEM, Content, Entry, next_entry
+from sayso.core.values import JsonObject
+from sayso.store.commit import Conflict, Statement, Writes
+from sayso.store.store import Store
+
+_APPEND = Statement(
+    "ledger", "INSERT INTO ledger (chain, seq, body, hash) VALUES (:chain, :seq, :body, :hash)"
+)
+_KEEP = Statement(
+    "contents",
+    """INSERT INTO contents (owner, digest, author, salt, body)
+    VALUES (:owner, :digest, :author, :salt, :body)""",
+)
+_HEAD = text("SELECT seq, hash FROM ledger WHERE chain = :chain ORDER BY seq DESC LIMIT 1")
+_ENTRIES = text("SELECT chain, seq, body, hash FROM ledger WHERE chain = :chain ORDER BY seq")
+_CONTENTS = text("SELECT digest, author, salt, body FROM contents WHERE owner = :owner")
+_CONTENTS_OF_MANY = text(
+    "SELECT owner, digest, author, salt, body FROM contents WHERE owner IN :owners"
+).bindparams(bindparam("owners", expanding=True))
+
+
+def append(writes: Writes, entry: Entry, contents: Iterable[Content] = ()) -> None:
+    """Conflicts on `ledger` if the chain has grown since it was read."""
+    writes.add(_APPEND, chain=entry.chain, seq=entry.seq, body=entry.body, hash=entry.hash)
+    for c in contents:
+        writes.add(
+            _KEEP, owner=entry.chain, digest=c.digest, author=c.author, salt=c.salt, body=c.body
+        )
+
+
+def entries(db: Connection, chain: str) -> list[Entry]:
+    return [Entry(*row) for row in db.execute(_ENTRIES, {"chain": chain}).all()]
+
+
+def contents_of(db: Connection, owner: str) -> dict[str, Content]:
+    return {row.digest: Content(*row) for row in db.execute(_CONTENTS, {"owner": owner}).all()}
+
+
+def contents_of_each(db: Connection, owners: list[str]) -> dict[str, dict[str, Content]]:
+    contents: dict[str, dict[str, Content]] = {owner: {} for owner in owners}
+    for row in db.execute(_CONTENTS_OF_MANY, {"owners": owners}).all() if owners else ():
+        contents[row.owner][row.digest] = Content(*row[1:])
+    return contents
+
+
+async def record(
+    store: Store, event: JsonObject, also: Writes | None = None, chain: str = SYSTEM
+) -> None:
+    """Append an event to a chain that is no ticket's, in one commit with `also`."""
+    while True:
+        head = await store.look_up(lambda db: db.execute(_HEAD, {"chain": chain}).one_or_none())
+        length, hash = head or (0, "")
+        writes = Writes().extend(also or Writes())
+        append(writes, next_entry(chain, length, hash, store.now(), None, [event]))
+        try:
+            return await store.commit(writes)
+        except Conflict as conflict:
+            if conflict.table != "ledger":
+                raise

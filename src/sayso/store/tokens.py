@@ -1,0 +1,42 @@
+"""API tokens, of which only hashes are kept."""
+
+from msgspec import Struct
+from msgspec.structs import asdict
+from sqlalchemy import Connection, text
+
+from sayso.store.commit import Statement, Writes
+
+_ADD = Statement(
+    "tokens",
+    """INSERT INTO tokens (id, hash, person, agent, created_at, revoked_at)
+    VALUES (:id, :hash, :person, :agent, :created_at, :revoked_at)""",
+)
+_REVOKE = Statement("tokens", "UPDATE tokens SET revoked_at = :at WHERE id = :id")
+_SELECT = "SELECT id, person, agent, created_at, revoked_at FROM tokens"
+_WITH_HASH = text(f"{_SELECT} WHERE hash = :hash AND revoked_at IS NULL")
+_ALL = text(f"{_SELECT} ORDER BY id")
+
+
+class Token(Struct, frozen=True):
+    id: str
+    person: str | None
+    agent: str | None
+    created_at: float
+    revoked_at: float | None = None
+
+
+def add(token: Token, hash: str) -> Writes:
+    return Writes().add(_ADD, hash=hash, **asdict(token))
+
+
+def revoke(id: str, now: float) -> Writes:
+    return Writes().add(_REVOKE, id=id, at=now)
+
+
+def with_hash(db: Connection, hash: str) -> Token | None:
+    row = db.execute(_WITH_HASH, {"hash": hash}).one_or_none()
+    return Token(*row) if row else None
+
+
+def every(db: Connection) -> list[Token]:
+    return [Token(*row) for row in db.execute(_ALL).all()]

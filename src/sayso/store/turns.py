@@ -1,0 +1,82 @@
+"""Turns, each with a chain of its own in the ledger."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Connection, select, text
+
+from sayso.core.chat import Place
+from sayso.core.ledger import Content, Entry
+from sayso.core.tickets import thread_key
+from sayso.core.turns import Turn
+from sayso.store import ledger
+from sayso.store.commit import Statement, Writes
+from sayso.store.schema import turns
+
+_SAVE = Statement(
+    "turns",
+    """INSERT INTO turns (id, place, message, scope, requested_by, document)
+    VALUES (:id, :place, :message, :scope, :requested_by, :document)
+    ON CONFLICT (id) DO UPDATE SET document = excluded.document""",
+)
+_WITH_ID = text("SELECT document FROM turns WHERE id = :id")
+_FOR_MESSAGE = text("SELECT document FROM turns WHERE message = :message AND place = :place")
+_BEFORE = text(
+    "SELECT document FROM turns WHERE place = :place AND id < :id ORDER BY id DESC LIMIT :n"
+)
+_SINCE = text("SELECT document FROM turns WHERE id >= :id")
+
+decode = msgspec.json.Decoder(Turn).decode
+
+
+def save(turn: Turn, entry: Entry, content: Content) -> Writes:
+    """Conflicts if another worker has taken this step, or has begun a turn for this message."""
+    writes = Writes()
+    ledger.append(writes, entry, [content])
+    return writes.add(
+        _SAVE,
+        id=turn.id,
+        place=thread_key(turn.place),
+        message=turn.message,
+        scope=turn.scope,
+        requested_by=turn.requested_by,
+        document=msgspec.json.encode(replace(turn, contents={})).decode(),
+    )
+
+
+def load(db: Connection, id: str) -> Turn | None:
+    return next(iter(_whole(db, db.execute(_WITH_ID, {"id": id}).scalars().all())), None)
+
+
+def for_message(db: Connection, place: Place, message: str) -> Turn | None:
+    where = {"place": thread_key(place), "message": message}
+    return next(iter(_whole(db, db.execute(_FOR_MESSAGE, where).scalars().all())), None)
+
+
+def before(db: Connection, turn: Turn, count: int) -> list[Turn]:
+    """The turns that came before in the same place, newest first."""
+    where = {"place": thread_key(turn.place), "id": turn.id, "n": count}
+    return _whole(db, db.execute(_BEFORE, where).scalars().all())
+
+
+def places_since(db: Connection, id: str) -> set[Place]:
+    return {decode(document).place for document in db.execute(_SINCE, {"id": id}).scalars()}
+
+
+def find(
+    db: Connection, requested_by: str, scopes: Sequence[str], cursor: str | None, limit: int
+) -> tuple[list[Turn], str | None]:
+    """A page of the turns that one person asked for or that lie in these scopes, newest first."""
+    page = select(turns.c.id, turns.c.document).order_by(turns.c.id.desc()).limit(limit + 1)
+    page = page.where(turns.c.id < cursor) if cursor else page
+    ways = [turns.c.requested_by == requested_by, *(turns.c.scope == scope for scope in scopes)]
+    found = {row.id: row.document for way in ways for row in db.execute(page.where(way))}
+    ids = sorted(found, reverse=True)[:limit]
+    return _whole(db, [found[id] for id in ids]), ids[-1] if len(found) > limit else None
+
+
+def _whole(db: Connection, documents: Sequence[str]) -> list[Turn]:
+    found = [decode(document) for document in documents]
+    contents = ledger.contents_of_each(db, [turn.id for turn in found])
+    return [replace(turn, contents=contents[turn.id]) for turn in found]
