@@ -1,12 +1,10 @@
 """The settings of a Discord connection."""
 
-from importlib.util import find_spec
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
 from sayso.core.chat import Chat
-from sayso.core.refusals import Refusal
 from sayso.net.secrets import Secret
 from sayso.net.settings import ConnectionSettings
 from sayso.net.transport import checked_url
@@ -20,8 +18,6 @@ class Settings(ConnectionSettings):
     )
 
     def connect(self, name: str) -> Chat:
-        if not find_spec("hikari"):
-            raise Refusal("missing_extra", f"{name} needs: pip install 'sayso[discord]'")
         from sayso.chat.discord.adapter import DiscordChat
 
         return DiscordChat(name, self)

@@ -44,7 +44,7 @@ class Client:
                 path,
                 # Canonical, so that arguments that come back from the store give the same bytes.
                 body=msgspec.Raw(rfc8785.dumps(body)),
-                headers={contract.KEY_HEADER: contract.idempotency_key(self._principal, context)},
+                headers={contract.KEY_HEADER: self.key(context)},
                 may_send=context.may_send,
             )
         except NeverLeft as error:
@@ -54,6 +54,9 @@ class Client:
         if reply.status == 200 and (value := _decoded(reply, route.reply)):
             return Done(capped(value))
         return self._without_success(reply)
+
+    def key(self, context: Context) -> str:
+        return contract.idempotency_key(self._principal, context)
 
     async def _request(self, method: str, path: str, **options: Any) -> Reply:
         if self._transport is None:

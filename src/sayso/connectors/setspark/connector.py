@@ -32,6 +32,9 @@ class WriteVerb(Verb, Write[Any]):
     async def send(self, args: Any, context: Context) -> Outcome:
         return await self.client.write(self.route, args, context)
 
+    def idempotency_key(self, context: Context) -> str:
+        return self.client.key(context)
+
 
 class RecordList(ReadVerb):
     route = ROUTES["record_list"]

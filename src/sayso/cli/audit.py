@@ -1,0 +1,5 @@
+"""Not built yet."""
+
+import typer
+
+app = typer.Typer()

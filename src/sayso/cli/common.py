@@ -1,0 +1,130 @@
+"""What commands share: their options, and how they reach a configuration, a store or a server."""
+
+import json
+import os
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
+
+import typer
+
+from sayso.core.text import visible
+
+if TYPE_CHECKING:
+    from sayso.client import Client
+    from sayso.config.reader import Config
+    from sayso.store.store import Store
+
+T = TypeVar("T")
+
+ConfigFile = Annotated[Path, typer.Option("--config", "-c", help="The configuration file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DEFAULT_FILE = Path("sayso.yaml")
+
+
+def fail(message: str) -> NoReturn:
+    typer.echo(visible(message), err=True)
+    raise typer.Exit(1)
+
+
+def configuration(path: Path) -> "Config":
+    from sayso.config.reader import load
+    from sayso.core.refusals import Refusal
+
+    try:
+        return load(path)
+    except Refusal as refusal:
+        fail(refusal.message)
+
+
+def run(work: Awaitable[T]) -> T:
+    import uvloop
+
+    from sayso.core.refusals import Refusal
+
+    async def main() -> T:
+        return await work
+
+    try:
+        return uvloop.run(main())
+    except Refusal as refusal:
+        fail(refusal.message)
+
+
+def with_store(path: Path, work: Callable[["Config", "Store"], Awaitable[T]]) -> T:
+    """For commands that work on the store directly, whether or not a server is running."""
+    from dataclasses import replace
+
+    from sayso.app.opening import open_store
+    from sayso.app.policies import policy_in_force
+
+    async def main(config: "Config") -> T:
+        async with open_store(config) as store:
+            return await work(replace(config, policy=await policy_in_force(config, store)), store)
+
+    return run(main(configuration(path)))
+
+
+@contextmanager
+def server(path: Path) -> Iterator["Client"]:
+    """The server at `SAYSO_URL`, or else where the configuration listens."""
+    from sayso.client import Client, Refused, Unreachable
+
+    url = os.environ.get("SAYSO_URL")
+    if not url and (path != DEFAULT_FILE or path.exists()):
+        url = _listening_at(path)
+    try:
+        client = Client(url)
+    except ValueError as error:
+        fail(str(error))
+    try:
+        yield client
+    except Refused as refusal:
+        fail(f"{refusal} ({refusal.code})")
+    except Unreachable as error:
+        fail(f"{error} Is `sayso serve` running?")
+
+
+def _listening_at(path: Path) -> str:
+    """Reads one key, because checking the whole file would load every connection's library."""
+    from sayso.config.listening import DEFAULT_LISTEN, local_url
+    from sayso.config.yaml_file import YamlFile
+    from sayso.core.refusals import Refusal
+
+    try:
+        return local_url(str(YamlFile.read(path).data.get("listen") or DEFAULT_LISTEN))
+    except (Refusal, ValueError) as error:
+        fail(str(error))
+
+
+def operator() -> str:
+    """For the record. Whoever can reach the store is trusted, so this is a label and no proof."""
+    import getpass
+
+    return f"cli:{getpass.getuser()}"
+
+
+def print_json(value: Any) -> None:
+    typer.echo(json.dumps(value, indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [[heading.upper() for heading in headings]]
+    lines += [
+        [visible(" ".join(str("-" if cell is None else cell).split())) for cell in row]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def print_fields(fields: dict[str, Any]) -> None:
+    """All of it, as a card would show it. A value's later lines are set apart from the labels."""
+    from sayso.core.facts import facts
+
+    shown = facts({key: value for key, value in fields.items() if value not in (None, [])})
+    width = min(32, max(len(fact.label) for fact in shown))
+    for fact in shown:
+        typer.echo(f"{fact.label:{width}}  " + fact.value.replace("\n", f"\n{'':{width}}│ "))

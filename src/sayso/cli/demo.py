@@ -1,0 +1,5 @@
+"""`sayso demo`."""
+
+import typer
+
+app = typer.Typer()

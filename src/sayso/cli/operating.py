@@ -1,0 +1,62 @@
+"""Running the service, and stopping its writes."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sayso.cli.common import DEFAULT_FILE, ConfigFile, configuration, operator, run, with_store
+
+app = typer.Typer()
+
+Connection = Annotated[str | None, typer.Argument(help="Default: every connection.")]
+
+
+@app.command()
+def serve(
+    restored: Annotated[
+        bool,
+        typer.Option("--restored", help="The store is a copy: send nothing that was under way."),
+    ] = False,
+    config: ConfigFile = DEFAULT_FILE,
+) -> None:
+    """Migrate the store and run everything, in one process."""
+    from sayso.app import logs, serving
+
+    loaded = configuration(config)
+    logs.configure(loaded.settings.log_level)
+    run(serving.serve(loaded, restored=restored))
+
+
+@app.command()
+def pause(connection: Connection = None, config: ConfigFile = DEFAULT_FILE) -> None:
+    """Start no new writes. Requests and decisions go on, and wait."""
+    _switch(config, connection, paused=True)
+
+
+@app.command()
+def resume(connection: Connection = None, config: ConfigFile = DEFAULT_FILE) -> None:
+    """Let writes start again."""
+    _switch(config, connection, paused=False)
+
+
+def _switch(path: Path, connection: str | None, *, paused: bool) -> None:
+    from sayso.config.reader import Config
+    from sayso.core.references import suggestion
+    from sayso.core.refusals import Refusal
+    from sayso.engine.pauses import ALL, REFRESH_SECONDS, Pauses
+    from sayso.store.store import Store
+
+    async def switch(config: Config, store: Store) -> frozenset[str]:
+        if connection and connection not in config.connections:
+            fix = suggestion(connection, config.connections)
+            raise Refusal("not_found", f"There is no connection named {connection}; {fix}")
+        pauses = Pauses(store)
+        await pauses.switch(connection or ALL, paused=paused, by=operator())
+        return pauses.paused
+
+    now_paused = with_store(path, switch)
+    time.sleep(2 * REFRESH_SECONDS)  # So that every server has seen it when we return.
+    names = "every connection" if ALL in now_paused else ", ".join(sorted(now_paused))
+    typer.echo(f"Paused: {names or 'nothing'}.")

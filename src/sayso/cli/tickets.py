@@ -1,0 +1,146 @@
+"""`sayso tickets`: the API from a terminal."""
+
+import csv
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from sayso.cli.common import (
+    DEFAULT_FILE,
+    AsJson,
+    ConfigFile,
+    fail,
+    print_fields,
+    print_json,
+    print_table,
+    server,
+)
+
+if TYPE_CHECKING:
+    from sayso.client import Ticket
+
+app = typer.Typer(
+    help="Read and decide tickets, with a token in SAYSO_TOKEN.", no_args_is_help=True
+)
+
+Id = Annotated[str, typer.Argument(metavar="TICKET")]
+Reason = Annotated[str | None, typer.Option("--reason", "--note", help="Goes into the record.")]
+Revision = Annotated[int | None, typer.Option(help="The revision that you read.")]
+Wait = Annotated[float, typer.Option(min=0, max=60, help="Seconds to wait for the outcome.")]
+
+
+@app.command("list")
+def list_(
+    state: str | None = None,
+    scope: str | None = None,
+    person: Annotated[str | None, typer.Option(help="Who asked or decided.")] = None,
+    target: str | None = None,
+    since: Annotated[
+        str | None, typer.Option(help="An ISO date or instant; UTC by default.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(help="Up to this, and not including it.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Default: 50, or all for CSV.")] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_json: AsJson = False,
+    config: ConfigFile = DEFAULT_FILE,
+) -> None:
+    """The tickets that you may see, newest first."""
+    limit = limit or (None if as_csv else 50)
+    with server(config) as client:
+        found = client.tickets(
+            state=state and state.lower(),
+            scope=scope,
+            person=person,
+            target=target,
+            since=since,
+            until=until,
+            limit=min(limit + 1, 500) if limit else 500,
+        )
+        shown = islice(found, limit)
+        if as_csv:
+            _print_csv(shown)
+        elif as_json:
+            print_json(list(shown))
+        else:
+            columns = ("id", "state", "action", "target", "requested_by", "created_at")
+            print_table(columns, ([ticket.get(column) for column in columns] for ticket in shown))
+        if next(found, None):
+            typer.echo(f"These are the newest {limit}. For more, raise --limit.", err=True)
+
+
+@app.command()
+def show(
+    id: Id, wait: Wait = 0, as_json: AsJson = False, config: ConfigFile = DEFAULT_FILE
+) -> None:
+    """All of one ticket."""
+    with server(config) as client:
+        _print(client.ticket(id, wait=wait), as_json)
+
+
+@app.command()
+def approve(
+    id: Id,
+    revision: Revision = None,
+    reason: Reason = None,
+    wait: Wait = 0,
+    as_json: AsJson = False,
+    config: ConfigFile = DEFAULT_FILE,
+) -> None:
+    """Approve a ticket. In a terminal it is shown first, unless you name its revision."""
+    with server(config) as client:
+        ticket = _as_read(client.ticket(id), revision)
+        if revision is None and sys.stdin.isatty():
+            print_fields(dict(ticket))
+            typer.confirm("Approve this?", abort=True)
+        elif revision is None and ticket["revision"] > 1:
+            fail("This ticket was revised. Read it with `tickets show`, and give --revision.")
+        _print(client.decide(ticket, "approve", reason, wait=wait), as_json)
+
+
+@app.command()
+def reject(
+    id: Id,
+    reason: Reason = None,
+    revision: Revision = None,
+    as_json: AsJson = False,
+    config: ConfigFile = DEFAULT_FILE,
+) -> None:
+    """Reject a ticket. Its requester is given the reason."""
+    with server(config) as client:
+        _print(client.decide(_as_read(client.ticket(id), revision), "reject", reason), as_json)
+
+
+def _settling(how: Literal["cancel", "confirm", "abandon", "close"], help: str) -> None:
+    @app.command(how, help=help)
+    def settle(
+        id: Id, reason: Reason = None, as_json: AsJson = False, config: ConfigFile = DEFAULT_FILE
+    ) -> None:
+        with server(config) as client:
+            _print(client.settle(client.ticket(id), how, reason), as_json)
+
+
+_settling("cancel", "Withdraw a request that has not started to run.")
+_settling("confirm", "Say that a write which needs attention did happen.")
+_settling("abandon", "Stop looking for a write that needs attention. Give --reason.")
+_settling("close", "Close a ticket, cancelling what has not started to run.")
+
+
+def _as_read(ticket: "Ticket", revision: int | None) -> "Ticket":
+    if revision not in (None, ticket["revision"]):
+        fail(f"The ticket is now at revision {ticket['revision']}. Read it again. (superseded)")
+    return ticket
+
+
+def _print(ticket: "Ticket", as_json: bool) -> None:
+    (print_json if as_json else print_fields)(dict(ticket))
+
+
+def _print_csv(tickets: Iterable["Ticket"]) -> None:
+    from sayso.core.spreadsheet import COLUMNS, row
+
+    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL)
+    writer.writerow(COLUMNS)
+    writer.writerows(map(row, tickets))

@@ -1,0 +1,71 @@
+"""`sayso token`: API tokens."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from sayso.cli.common import (
+    DEFAULT_FILE,
+    AsJson,
+    ConfigFile,
+    fail,
+    print_json,
+    print_table,
+    with_store,
+)
+
+app = typer.Typer(help="Create, list and revoke API tokens.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    person: Annotated[str | None, typer.Option(help="A token that can ask and decide.")] = None,
+    agent: Annotated[str | None, typer.Option(help="A token that can only ask.")] = None,
+    for_: Annotated[
+        str | None, typer.Option("--for", help="The person for whom the agent asks.")
+    ] = None,
+    config: ConfigFile = DEFAULT_FILE,
+) -> None:
+    """Print a new token, once. Only its hash is stored."""
+    from sayso.engine.tokens import Tokens
+
+    if bool(person) == bool(agent) or (for_ and not agent):
+        fail("Give either --person ID, or --agent NAME with an optional --for PERSON.")
+    typer.echo(
+        with_store(
+            config, lambda file, store: Tokens(store).create(file.policy, person or for_, agent)
+        )
+    )
+
+
+@app.command("list")
+def list_(as_json: AsJson = False, config: ConfigFile = DEFAULT_FILE) -> None:
+    """Every token, without its secret."""
+    from sayso.core.times import iso
+    from sayso.engine.tokens import Tokens
+
+    columns = ("id", "person", "agent", "created_at", "revoked_at")
+    rows = [
+        (
+            each.id,
+            each.person,
+            each.agent,
+            iso(each.created_at),
+            each.revoked_at and iso(each.revoked_at),
+        )
+        for each in with_store(config, lambda _, store: Tokens(store).every())
+    ]
+    if as_json:
+        return print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    print_table(columns, rows)
+
+
+@app.command()
+def revoke(id: str, config: ConfigFile = DEFAULT_FILE) -> None:
+    """Revoke a token by its id. When this returns, no server accepts it."""
+    from sayso.engine.tokens import TRUSTED_SECONDS, Tokens
+
+    with_store(config, lambda _, store: Tokens(store).revoke(id))
+    time.sleep(TRUSTED_SECONDS)
+    typer.echo(f"Revoked {id}.")

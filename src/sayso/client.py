@@ -1,0 +1,216 @@
+"""The Python client. It uses the standard library alone, so it is light to import."""
+
+import http.client
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import Any, Literal, TypedDict
+from urllib.parse import quote, urlencode, urlsplit
+
+__all__ = ["Action", "Called", "Client", "Decision", "Problem", "Refused", "Ticket", "Unreachable"]
+
+DEFAULT_URL = "http://127.0.0.1:8470"
+MAX_WAIT_SECONDS = 60.0
+_UNDER_WAY = ("waiting", "collecting", "awaiting_approval", "approved", "executing")
+
+
+class Problem(TypedDict):
+    code: str
+    message: str
+
+
+class Decision(TypedDict):
+    decided_by: str
+    verdict: Literal["approve", "reject"]
+    note: str | None
+    via: str
+    at: str
+
+
+class Ticket(TypedDict):
+    id: str
+    scope: str
+    state: str
+    revision: int
+    claimed_revision: int | None
+    digest: str | None
+    action: str | None
+    arguments: dict[str, Any] | None
+    reason: str | None
+    target: str | None
+    snapshot: dict[str, Any] | None
+    earlier_writes: list[str]
+    requested_by: str
+    run_as: str | None
+    addressed_by: str | None
+    approvals_needed: int
+    decisions: list[Decision]
+    result: Any
+    evidence: Literal["target", "effect_seen", "person"] | None
+    problem: Problem | None
+    created_at: str
+    closed_at: str | None
+    closed_by: str | None
+
+
+class Called(TypedDict):
+    """A read has no ticket. A write has no result until it completes."""
+
+    result: Any
+    ticket: Ticket | None
+
+
+class Action(TypedDict):
+    name: str
+    scope: str
+    kind: Literal["read", "write"]
+    description: str
+    approvals: int
+    schema: dict[str, Any]
+
+
+class Refused(Exception):
+    """Sayso answered with a problem. `code` is stable."""
+
+    def __init__(self, status: int, code: str, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.field = field
+
+
+class Unreachable(Exception):
+    """No answer came. A call can safely be made again with the same `key`."""
+
+
+class Client:
+    """Makes one request for one call, and may be shared between threads."""
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, timeout: float = 60
+    ) -> None:
+        """The defaults come from `SAYSO_URL` and `SAYSO_TOKEN`."""
+        self._url = urlsplit((url or os.environ.get("SAYSO_URL") or DEFAULT_URL).strip())
+        self._token = (token or os.environ.get("SAYSO_TOKEN", "")).strip()
+        self._timeout = timeout
+        if self._url.scheme not in ("http", "https") or not self._url.hostname:
+            raise ValueError(f"Sayso's address must look like {DEFAULT_URL}")
+        if not (self._token.isascii() and self._token.isprintable() and self._token):
+            raise ValueError("Set SAYSO_TOKEN to a token from `sayso token create`.")
+
+    def call(
+        self,
+        action: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        reason: str | None = None,
+        scope: str | None = None,
+        key: str | None = None,
+        wait: float = 0,
+    ) -> Called:
+        """Run a read or ask for a write. A repeated `key` gives the same ticket."""
+        body = {
+            "action": action,
+            "arguments": dict(arguments or {}),
+            "reason": reason,
+            "scope": scope,
+        }
+        called: Called = self.request("POST", "/v1/calls", body, key=key)
+        if called["ticket"] is None:
+            return called
+        ticket = self.wait(called["ticket"], wait)
+        return {"result": ticket["result"], "ticket": ticket}
+
+    def wait(self, ticket: Ticket, seconds: float) -> Ticket:
+        """Until the ticket has settled or needs attention, or the time is up."""
+        deadline = time.monotonic() + seconds
+        while ticket["state"] in _UNDER_WAY and (left := deadline - time.monotonic()) > 0:
+            ticket = self.ticket(ticket["id"], wait=min(left, MAX_WAIT_SECONDS))
+            if ticket["claimed_revision"] not in (None, ticket["revision"]):
+                break  # An older revision holds the claim, and may need attention.
+        return ticket
+
+    def ticket(self, id: str, *, wait: float = 0) -> Ticket:
+        ticket: Ticket = self.request("GET", f"/v1/tickets/{quote(id, safe='')}", wait=wait)
+        return ticket
+
+    def tickets(self, **filters: str | int | None) -> Iterator[Ticket]:
+        """Newest first. The filters are state, scope, person, target, since and until."""
+        return self.pages("/v1/tickets", **filters)
+
+    def actions(self) -> list[Action]:
+        return list(self.request("GET", "/v1/actions")["items"])
+
+    def decide(
+        self,
+        ticket: Ticket,
+        verdict: Literal["approve", "reject"],
+        note: str | None = None,
+        *,
+        wait: float = 0,
+    ) -> Ticket:
+        """Decide the very revision that `ticket` shows. This needs a person's token."""
+        body = {
+            "revision": ticket["revision"],
+            "digest": ticket["digest"] or "",
+            "verdict": verdict,
+            "note": note,
+        }
+        decided: Ticket = self.request(
+            "POST", f"/v1/tickets/{ticket['id']}/decisions", body, wait=wait
+        )
+        return decided
+
+    def settle(
+        self,
+        ticket: Ticket,
+        how: Literal["cancel", "confirm", "abandon", "close"],
+        reason: str | None = None,
+    ) -> Ticket:
+        in_doubt = ticket["claimed_revision"] if how in ("confirm", "abandon") else None
+        body = {"revision": in_doubt or ticket["revision"], "reason": reason}
+        settled: Ticket = self.request("POST", f"/v1/tickets/{ticket['id']}/{how}", body)
+        return settled
+
+    def pages(self, path: str, **query: Any) -> Iterator[Any]:
+        while True:
+            page = self.request("GET", path, **query)
+            yield from page["items"]
+            if not page["next_cursor"]:
+                return
+            query["cursor"] = page["next_cursor"]
+
+    def request(
+        self, method: str, path: str, body: Any = None, *, key: str | None = None, **query: Any
+    ) -> Any:
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        if key is not None:
+            headers["Idempotency-Key"] = quote(key)
+        given = urlencode({name: value for name, value in query.items() if value})
+        target = self._url.path.rstrip("/") + path + (f"?{given}" if given else "")
+        kind = (
+            http.client.HTTPSConnection
+            if self._url.scheme == "https"
+            else http.client.HTTPConnection
+        )
+        timeout = self._timeout + query.get("wait", 0)
+        try:
+            with closing(kind(self._url.hostname or "", self._url.port, timeout=timeout)) as server:
+                server.request(method, target, None if body is None else json.dumps(body), headers)
+                response = server.getresponse()
+                answer = json.loads(response.read())
+        except (OSError, http.client.HTTPException, json.JSONDecodeError) as error:
+            where = f"{self._url.hostname}:{self._url.port or self._url.scheme}"
+            raise Unreachable(
+                f"Sayso did not answer at {where} ({type(error).__name__})."
+            ) from None
+        if response.status != 200:
+            raise Refused(
+                response.status,
+                answer.get("code", ""),
+                answer.get("detail", ""),
+                answer.get("field"),
+            )
+        return answer

@@ -1,0 +1,122 @@
+"""Clicks on a ticket's card, and the reaction that closes it."""
+
+from contextlib import suppress
+from functools import partial
+
+from rich.emoji import Emoji
+
+from sayso.conversations.people import People
+from sayso.core.cards import card
+from sayso.core.chat import ChatError, Click, Event, Place, Reaction
+from sayso.core.decisions import UNAUTHORISED, Abandon, Close, Confirm, Decide, Intervention
+from sayso.core.identities import Caller
+from sayso.core.ledger import is_id
+from sayso.core.lifecycle import State
+from sayso.core.notices import card_in, card_slot
+from sayso.core.policy import TicketConversation
+from sayso.core.refusals import Refusal, Unavailable
+from sayso.core.tickets import Ticket
+from sayso.engine.gate import Gate
+from sayso.engine.messenger import Messenger
+from sayso.store import keys, messages
+
+
+class Buttons:
+    kind = "click"
+
+    def __init__(self, gate: Gate, messenger: Messenger, people: People) -> None:
+        self._gate = gate
+        self._messenger = messenger
+        self._people = people
+
+    async def lane(self, event: Event) -> str | None:
+        """The ticket. A button's value only says where to look; the stored message decides."""
+        if isinstance(event, Click):
+            id = event.value.partition(":")[0]
+            return id if is_id(id) else None
+        if isinstance(event, Reaction) and any(
+            _closes(event, each) for each in self._gate.policy.conversations.values()
+        ):
+            return await self._reacted_to(event)
+        return None
+
+    async def handle(self, event: Event) -> None:
+        if (id := await self.lane(event)) is None:
+            return
+        try:
+            if isinstance(event, Click):
+                await self._click(id, event)
+            elif isinstance(event, Reaction):
+                await self._close(id, event)
+        except Unavailable:
+            raise
+        except Refusal as refusal:
+            if refusal.code not in UNAUTHORISED:
+                await self._messenger.whisper(
+                    event, refusal.message + await self._hint(id, refusal)
+                )
+            elif isinstance(event, Click):
+                await self._people.turn_away(event, refusal.message, about=id)
+
+    async def _click(self, id: str, click: Click) -> None:
+        placed = await self._messenger.recognise(id, click.place, click.message)
+        if not (placed and (found := card_in(placed.slot))):
+            unknown = "This is a copy of a card, and decides nothing. Use the original."
+            return await self._people.turn_away(click, unknown, about=id)
+        ticket = await self._gate.tickets.load(id)
+        await self._gate.act(id, self._command(ticket, found[0], await self._caller(click), click))
+
+    def _command(
+        self, ticket: Ticket, number: int, by: Caller, click: Click
+    ) -> Decide | Intervention:
+        revision = ticket.revision(number)
+        if click.button == "approve":
+            whole = card(ticket, revision, self._gate.policy, self._gate.public_url)
+            waits = revision.state is State.AWAITING_APPROVAL
+            if waits and not self._messenger.chat(click.place).fits(whole):
+                raise Refusal("too_long_for_chat", "This is too long to approve from chat.")
+            return Decide(by, number, revision.digest or "", "approve")
+        if click.button == "reject":
+            return Decide(by, number, revision.digest or "", "reject", click.note)
+        if click.button in ("abandon", "confirm"):
+            return (Abandon if click.button == "abandon" else Confirm)(by, number, click.note)
+        raise Refusal("unknown_button", "That button does nothing.")
+
+    async def _close(self, id: str, reaction: Reaction) -> None:
+        ticket = await self._gate.tickets.load(id)
+        conversation = self._gate.policy.conversations.get(ticket.origin.conversation or "")
+        if _closes(reaction, conversation):
+            await self._gate.act(id, Close(await self._caller(reaction), ticket.current.number))
+
+    async def _reacted_to(self, reaction: Reaction) -> str | None:
+        place, look_up = reaction.place, self._gate.store.look_up
+        as_root = keys.of_thread(Place(place.connection, place.channel, reaction.message))
+        if id := await look_up(partial(keys.owner, key=as_root)):
+            return id
+        ours = await look_up(partial(messages.with_id, place=place, message=reaction.message))
+        return ours.owner if ours and is_id(ours.owner) else None
+
+    async def _caller(self, event: Event) -> Caller:
+        return Caller(await self._people.author(event), via=event.place.connection)
+
+    async def _hint(self, id: str, refusal: Refusal) -> str:
+        """Where the card that replaced this one is."""
+        if refusal.code == "superseded":
+            slot = card_slot((await self._gate.tickets.load(id)).current.number)
+            placed = await self._gate.store.look_up(partial(messages.in_slot, owner=id, slot=slot))
+            with suppress(ChatError):
+                if placed and placed.message:
+                    chat = self._messenger.chat(placed.place)
+                    return f" Its card: {await chat.permalink(placed.place, placed.message)}"
+        return ""
+
+
+def _closes(reaction: Reaction, conversation: object) -> bool:
+    return isinstance(conversation, TicketConversation) and any(
+        _character(emoji) == _character(reaction.emoji) for emoji in conversation.close_with
+    )
+
+
+def _character(emoji: str) -> str:
+    """Slack gives an emoji's name and Discord its character. A custom one keeps its name."""
+    return Emoji.replace(f":{emoji}:").strip(":").replace("\ufe0f", "")

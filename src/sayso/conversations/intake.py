@@ -1,0 +1,114 @@
+"""Chat events on their way in: matched, stored, acknowledged, and only then handled, in order."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Protocol
+
+from sayso.core.chat import ChatError, Event, Gone, Place
+from sayso.core.jobs import Job
+from sayso.core.times import MINUTE
+from sayso.engine.messenger import Messenger
+from sayso.engine.pacing import Urgency
+from sayso.store import inbox, jobs, keys
+from sayso.store.commit import Conflict
+from sayso.store.database import StoreUnavailable
+from sayso.store.store import Store
+
+CATCH_UP = "catch_up"
+# A dead socket can look alive for a while, so this much is always read again after a gap.
+CURSOR_LAG = 2 * MINUTE
+
+
+class Handler(Protocol):
+    """One meaning that an event can have."""
+
+    kind: str
+
+    async def lane(self, event: Event) -> str | None:
+        """Whether the event is this handler's. Events of one lane are handled one at a time."""
+
+    async def handle(self, event: Event) -> None:
+        """May be called again for the same event, after a crash or an exception."""
+
+
+Watched = Callable[[str, float], AsyncIterator[Place]]
+"""Where on a connection to look for the messages that were missed since an instant."""
+
+
+class Intake:
+    def __init__(
+        self,
+        store: Store,
+        messenger: Messenger,
+        handlers: Sequence[Handler],
+        watched: Sequence[Watched],
+    ) -> None:
+        """An event goes to the first handler that wants it."""
+        self.handlers = handlers
+        self.ignored: Counter[str] = Counter()
+        """By connection. This count is all that an irrelevant message leaves behind."""
+        self._watched = watched
+        self._store = store
+        self._messenger = messenger
+
+    async def receive(self, event: Event) -> None:
+        for handler in self.handlers:
+            if lane := await handler.lane(event):
+                seen = partial(keys.owner, key=inbox.key_of(event.place, event.id))
+                if not await self._store.look_up(seen):
+                    with suppress(Conflict):  # Another delivery of it was stored just now.
+                        writes = inbox.put(event, handler.kind, lane, self._store.now())
+                        await self._store.commit(writes)
+                return
+        self.ignored[event.place.connection] += 1
+
+    async def drain(self, handler: Handler, lane: str) -> None:
+        """The job of one lane."""
+        while event := await self._store.look_up(
+            partial(inbox.first, kind=handler.kind, lane=lane)
+        ):
+            await handler.handle(event)
+            await self._store.commit(inbox.remove(event))
+
+    async def reconnected(self, connection: str) -> None:
+        now = self._store.now()
+        writes = inbox.start_cursor(connection, now)
+        await self._store.commit(jobs.schedule(writes, Job(CATCH_UP, connection, now), now))
+
+    async def catch_up(self, connection: str) -> None:
+        """The job that reads back what was said while we were away."""
+        since = await self._store.look_up(partial(inbox.cursor, connection=connection))
+        if since is None or connection not in self._messenger.chats:
+            return
+        failure, read = None, set()
+        for places in self._watched:
+            async for place in places(connection, since):
+                try:
+                    if place not in read:
+                        read.add(place)
+                        await self.read_back(place, since)
+                except ChatError as error:
+                    failure = error
+        if failure:
+            raise failure
+
+    async def read_back(self, place: Place, since: float) -> None:
+        async def read() -> None:
+            async for message in self._messenger.chat(place).read(place, since):
+                await self.receive(message)
+
+        urgency = Urgency.COPY if place.thread else Urgency.REPLY
+        with suppress(Gone):
+            await self._messenger.pacer.call(("read", place.connection), urgency, read)
+
+    async def keep_cursors(self) -> None:
+        while True:
+            await asyncio.sleep(MINUTE)
+            for name, chat in self._messenger.chats.items():
+                if chat.ready:
+                    at = self._store.now() - CURSOR_LAG
+                    with suppress(StoreUnavailable):
+                        await self._store.commit(inbox.advance_cursor(name, at, unless=CATCH_UP))

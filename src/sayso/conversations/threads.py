@@ -1,0 +1,185 @@
+"""A thread is a ticket: which messages open one, and whose replies count in it."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from sayso.conversations.people import People
+from sayso.conversations.revising import Revising
+from sayso.core.chat import Event, Message, Place, Post
+from sayso.core.conditions import matches
+from sayso.core.identities import Caller, Identity
+from sayso.core.jobs import Job
+from sayso.core.policy import TicketConversation
+from sayso.core.refusals import Refusal, Unavailable
+from sayso.core.requests import MAX_RECIPIENTS, Address, closed
+from sayso.core.text import shortened
+from sayso.core.tickets import Origin, Ticket, thread_key
+from sayso.core.times import DAY
+from sayso.engine.gate import Gate
+from sayso.engine.messenger import Messenger
+from sayso.engine.pacing import Urgency
+from sayso.store import inbox, jobs, keys, tickets
+from sayso.store.commit import Conflict, Writes
+
+READ_THREAD = "read_thread"
+MAX_ROOT_CHARACTERS = 8000
+# A mark that was missed is looked for under the bot's roots of this long before the gap.
+MARKS_LOOK_BACK = DAY
+
+
+class Threads:
+    kind = "thread"
+
+    def __init__(
+        self, gate: Gate, messenger: Messenger, people: People, revising: Revising
+    ) -> None:
+        self._gate = gate
+        self._messenger = messenger
+        self._people = people
+        self._revising = revising
+
+    async def lane(self, event: Event) -> str | None:
+        if not isinstance(event, Message):
+            return None
+        if root := event.place.thread:
+            if id := await self._owner(keys.of_thread(event.place)):
+                return (await self._gate.tickets.recall(id)).key
+            if await self._owner(inbox.key_of(event.place, root)) == self.kind:
+                return thread_key(event.place)  # Its root is stored, and may not be handled yet.
+        return thread_key(event.thread) if self._admitting(event) else None
+
+    async def handle(self, event: Event) -> None:
+        if not isinstance(event, Message):
+            return
+        ticket = await self._gate.ticket_under(keys.of_thread(event.thread))
+        try:
+            if ticket is None and (admitting := self._admitting(event)):
+                ticket = await self._open(event, *admitting)
+            if ticket and event.place.thread:
+                await self._reply(ticket, event)
+        except Unavailable:
+            raise
+        except Refusal as refusal:
+            # Said once for each thread and cause, however often it is met.
+            owner = ticket.id if ticket else thread_key(event.thread)
+            slot = f"refused:{refusal.code}:{event.thread.channel}"
+            await self._messenger.say(owner, slot, event.thread, Post(text=refusal.message))
+
+    async def places(self, connection: str, since: float) -> AsyncIterator[Place]:
+        open_threads = partial(tickets.open_threads, connection=connection)
+        threads = await self._gate.store.scan(open_threads)
+        conversations = [
+            each
+            for each in self._gate.policy.conversations.values()
+            if isinstance(each, TicketConversation) and each.connection == connection
+        ]
+        for conversation in conversations:
+            if conversation.open_from == "linked_users":
+                yield Place(connection, conversation.channel)
+        for ticket in reversed(threads):
+            for place in (ticket.origin.place, ticket.room):
+                if place and place.thread:
+                    yield place
+        for conversation in conversations:
+            if conversation.root_from:
+                channel = Place(connection, conversation.channel)
+                async for root in self._messenger.chat(channel).read(
+                    channel, since - MARKS_LOOK_BACK
+                ):
+                    if root.author == conversation.root_from:
+                        yield root.thread
+
+    async def read_thread(
+        self, read_back: Callable[[Place, float], Awaitable[None]], id: str
+    ) -> None:
+        """A job: a reply that arrived before its root concerned no ticket then, and was let go."""
+        ticket = await self._gate.tickets.load(id)
+        if ticket.origin.place and not ticket.closed_at:
+            await read_back(ticket.origin.place, ticket.created_at - 365 * DAY)
+
+    def _admitting(self, message: Message) -> tuple[str, TicketConversation] | None:
+        """The conversation in which this message would open a ticket."""
+        place = message.place
+        for name, each in self._gate.policy.conversations_in(place.connection, place.channel):
+            if isinstance(each, TicketConversation):
+                fits = place.thread if each.root_from else message.human and not place.thread
+                if fits and matches(each.match, message.text):
+                    return name, each
+        return None
+
+    async def _open(
+        self, message: Message, name: str, conversation: TicketConversation
+    ) -> Ticket | None:
+        scope = self._gate.policy.agents[conversation.run_as].scope
+        if conversation.root_from:
+            root, requester = await self._marked_root(message.place, conversation.root_from, scope)
+        else:
+            root, requester = message, await self._people.requester(message, scope)
+        if not (root and requester):
+            return None
+        connection, room = conversation.connection, conversation.review_room
+        caller = Caller(requester, conversation.run_as, connection)
+        blank = self._gate.blank(
+            caller,
+            scope,
+            Origin("thread", message.thread, name),
+            room=Place(connection, room) if room else None,
+            recipients=() if conversation.address_from else None,
+            close_after=conversation.close_after,
+        )
+        first = await self._revising.revision_for(blank, requester, root)
+        now = self._gate.store.now()
+        also = jobs.schedule(Writes(), Job(READ_THREAD, blank.id, now), now)
+        with suppress(Conflict):
+            return await self._gate.open(blank, caller, [first] if first else [], also)
+        return await self._gate.ticket_under(keys.of_thread(message.thread))
+
+    async def _marked_root(
+        self, thread: Place, bot: str, scope: str
+    ) -> tuple[Message | None, Identity | None]:
+        """The configured bot's root, and the first account that it mentions, if that is linked."""
+        read = partial(self._messenger.chat(thread).read_root, thread)
+        root = await self._messenger.pacer.call(("read", thread.connection), Urgency.CARD, read)
+        if root is None or root.human or root.author != bot or not root.mentions:
+            return None, None
+        requester = await self._people.identify(thread.connection, root.mentions[0])
+        if requester is None or not self._gate.policy.lets_ask(requester.id, scope):
+            return None, None
+        return replace(root, text=shortened(root.text, MAX_ROOT_CHARACTERS)), requester
+
+    async def _reply(self, ticket: Ticket, message: Message) -> None:
+        policy, connection = self._gate.policy, message.place.connection
+        in_room = message.place == ticket.room
+        conversation = policy.conversations.get(ticket.origin.conversation or "")
+        if not message.human:
+            if message.mentions and message.author == getattr(conversation, "address_from", None):
+                await self._address(ticket, message)
+            return
+        author = await self._people.identify(connection, message.author)
+        if author is None or message.id in ticket.words:
+            return
+        corrects = in_room and author.id != ticket.requested_by
+        if not (
+            policy.approves(author.id, ticket.scope)
+            if corrects
+            else author.id == ticket.requested_by
+        ):
+            return
+        if ticket.closed_at:
+            raise closed()
+        if revise := await self._revising.revision_for(ticket, author, message, in_room=corrects):
+            await self._gate.tickets.apply(ticket.id, revise)
+
+    async def _address(self, ticket: Ticket, message: Message) -> None:
+        mentioned = [
+            await self._people.identify(message.place.connection, account)
+            for account in message.mentions[: 5 * MAX_RECIPIENTS]
+        ]
+        people = tuple(person.id for person in mentioned if person)
+        await self._gate.tickets.apply(ticket.id, Address(message.author, people, message.at))
+
+    async def _owner(self, key: str) -> str | None:
+        return await self._gate.store.look_up(partial(keys.owner, key=key))

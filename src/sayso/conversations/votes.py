@@ -1,0 +1,146 @@
+"""Presses and replies on a relayed request's card: which count, and the evidence for each."""
+
+from contextlib import suppress
+from functools import partial
+
+from sayso.conversations.people import People
+from sayso.conversations.relay import RELAY, Relay, Relayed
+from sayso.conversations.relay_cards import BUTTON_PREFIX, confirmation
+from sayso.core.chat import ChatError, Click, Event, Message, Place, Post
+from sayso.core.decisions import Refused
+from sayso.core.identities import Caller
+from sayso.core.ledger import is_id
+from sayso.core.lifecycle import State
+from sayso.core.refusals import Unavailable
+from sayso.core.requests import Attach
+from sayso.core.values import JsonObject
+from sayso.engine.gate import Gate
+from sayso.engine.jobs import Jobs
+from sayso.engine.messenger import Messenger
+from sayso.engine.pacing import Urgency
+from sayso.store import messages
+from sayso.store.messages import Placed
+
+NOT_AN_APPROVER = "You are not one of this request's approvers, so nothing was recorded."
+NOT_THIS_CARD = "That button does not belong to this request, so nothing was recorded."
+NOT_EXACT = "Only a new reply with exactly the word approve, in lower case, counts."
+PRESS_AGAIN = "Your approval was not recorded. Please press Approve again."
+
+
+class Votes:
+    kind = "vote"
+
+    def __init__(
+        self, gate: Gate, messenger: Messenger, people: People, jobs: Jobs, relay: Relay
+    ) -> None:
+        self._gate = gate
+        self._messenger = messenger
+        self._people = people
+        self._jobs = jobs
+        self._relay = relay
+
+    async def lane(self, event: Event) -> str | None:
+        if isinstance(event, Click):
+            named = event.value.removeprefix(BUTTON_PREFIX)
+            claimed = named if named != event.value and is_id(named) else None
+            return await self._card_owner(event.place, event.message) or claimed
+        if isinstance(event, Message) and event.human and event.reply_to and _reads_approve(event):
+            unrecorded = partial(messages.begun_in, place=event.place, slot=RELAY)
+            owner = await self._card_owner(event.place, event.reply_to)
+            return owner or await self._gate.store.look_up(unrecorded)
+        return None
+
+    async def handle(self, event: Event) -> None:
+        target = event.reply_to if isinstance(event, Message) else event.message
+        id = await self.lane(event)
+        card = await self._messenger.recognise(id, event.place, target) if id and target else None
+        if card is None or card.slot != RELAY:
+            return await self._people.turn_away(event, NOT_THIS_CARD)
+        if (
+            relayed := await self._relay.relayed(await self._gate.tickets.load(card.owner))
+        ) is None:
+            return None
+        if isinstance(event, Click) and (event.button, event.value) != (
+            "approve",
+            BUTTON_PREFIX + card.owner,
+        ):
+            return await self._drop(relayed, event, "foreign_button", NOT_THIS_CARD)
+        if event.author not in relayed.request.required_approvers:
+            return await self._drop(relayed, event, "not_approver", NOT_AN_APPROVER)
+        if isinstance(event, Message) and (event.edited or event.text.strip() != "approve"):
+            return await self._drop(relayed, event, "not_exact", NOT_EXACT)
+
+        earlier = await self._relay.vote_of(relayed, f"vote:{event.author}")
+        if earlier is None or earlier.current.state is State.FAILED:
+            await self._submit(relayed, card, event)
+        elif relayed.ticket.attached(f"vote:{event.author}", str) != event.id:
+            await self._drop(relayed, event, "already_approved" if earlier.at_rest else "in_flight")
+        await self._jobs.schedule(RELAY, card.owner)
+
+    async def _submit(self, relayed: Relayed, card: Placed, event: Event) -> None:
+        bind = await self._relay.bind(relayed, card)
+        if bind.current.state is State.FAILED:
+            bind = await self._relay.bind(relayed, card, f"bind:{event.id}")
+        if not bind.at_rest:
+            raise Unavailable("The card is not bound to its request yet.")
+        if (evidence := await self._evidence(relayed, card, event)) is None:
+            return await self._drop(relayed, event, "no_evidence", PRESS_AGAIN)
+        await self._gate.tickets.apply(card.owner, Attach(f"vote:{event.author}", event.id))
+        call = relayed.call(
+            "add_approval",
+            f"vote:{event.id}",
+            request_id=relayed.request.request_id,
+            author_id=event.author,
+            bound_message_id=card.message,
+            **evidence,
+        )
+        await self._relay.write(relayed, call)
+
+    async def _evidence(self, relayed: Relayed, card: Placed, event: Event) -> JsonObject | None:
+        """A message that is this approver's alone: their reply, or our line about their press."""
+        chat = self._messenger.chat(card.place)
+        if isinstance(event, Message):
+            url = await chat.permalink(event.place, event.id)
+            return {
+                "kind": "reply",
+                "message_id": event.id,
+                "source_url": url,
+                "statement": event.text,
+            }
+        line = Post(
+            text=confirmation(relayed.request, await self._relay.name(card.place, event.author))
+        )
+        with suppress(ChatError):
+            placed = await self._messenger.post(
+                card.owner, f"pressed:{event.id}", card.place, line, Urgency.OUTCOME
+            )
+            if placed and placed.message:
+                url = await chat.permalink(card.place, placed.message)
+                return {
+                    "kind": "button",
+                    "message_id": card.message,
+                    "source_url": url,
+                    "statement": line.text,
+                }
+        return None
+
+    async def _drop(
+        self, relayed: Relayed, event: Event, code: str, line: str | None = None
+    ) -> None:
+        id = relayed.ticket.id
+        if self._gate.first_in_a_minute("drop", id, event.author, code):
+            by = Caller(await self._people.author(event), via=event.place.connection)
+            await self._gate.tickets.apply(id, Refused(by, code))
+        if line:
+            await self._people.turn_away(event, line, about=f"{id}:{code}")
+
+    async def _card_owner(self, place: Place, message: str) -> str | None:
+        placed = await self._gate.store.look_up(
+            partial(messages.with_id, place=place, message=message)
+        )
+        return placed.owner if placed and placed.slot == RELAY else None
+
+
+def _reads_approve(message: Message) -> bool:
+    """Near misses are taken too, to be told why they do not count rather than start a turn."""
+    return message.text.strip().rstrip(".!").lower() == "approve"
