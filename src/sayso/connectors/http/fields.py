@@ -1,0 +1,31 @@
+"""The fields of a reply that the operator lists. Nothing else of it goes any further."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from sayso.core.values import Json, JsonObject
+
+# None stands for the whole value.
+Tree: TypeAlias = dict[str, "Tree | None"]
+
+
+def tree(names: Iterable[str]) -> Tree:
+    """Dots lead into objects, and through lists to each of their items."""
+    below: dict[str, list[str]] = {}
+    for name in names:
+        first, _, rest = name.partition(".")
+        below.setdefault(first, []).append(rest)
+    return {first: tree(rests) if all(rests) else None for first, rests in below.items()}
+
+
+def picked(document: JsonObject, fields: Tree) -> JsonObject:
+    """A field that is not there is null, so that an approver sees that it is not."""
+    return {name: _within(document.get(name), inner) for name, inner in fields.items()}
+
+
+def _within(value: Json, fields: Tree | None) -> Json:
+    if fields is None:
+        return value
+    if isinstance(value, list):
+        return [picked(item, fields) if isinstance(item, dict) else None for item in value]
+    return picked(value, fields) if isinstance(value, dict) else None

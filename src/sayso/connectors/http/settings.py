@@ -1,0 +1,102 @@
+"""An address and the requests that may be made to it."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
+
+from sayso.connectors.http.actions import HttpRead, HttpWrite, Reading
+from sayso.connectors.http.declarations import Declaration, Header, Name
+from sayso.connectors.http.fields import picked
+from sayso.connectors.http.service import Service
+from sayso.core.actions import Action, Connector, Finding
+from sayso.core.refusals import Refusal
+from sayso.core.text import listed
+from sayso.core.times import Duration
+from sayso.net.secrets import Secret
+from sayso.net.settings import ConnectionSettings
+from sayso.net.transport import Transport, checked_url
+
+TextOrSecret = Annotated[
+    Annotated[str, Tag("text")] | Annotated[Secret, Tag("secret")],
+    Discriminator(lambda value: "secret" if isinstance(value, dict | Secret) else "text"),
+]
+
+
+class Settings(ConnectionSettings):
+    type: Literal["http"] = "http"
+    allow_http: bool = False
+    url: str
+    token: Secret | None = None
+    headers: dict[Header, TextOrSecret] = {}
+    check_window: Duration = 120.0
+    actions: dict[Name, Declaration] = Field(min_length=1)
+
+    @field_validator("url")
+    @classmethod
+    def _base_address(cls, url: str, info: ValidationInfo) -> str:
+        return checked_url(url, allow_http=info.data.get("allow_http", False))
+
+    @model_validator(mode="after")
+    def _one_credential(self) -> Self:
+        for name, value in self.headers.items():
+            if name.lower() == "authorization" and (self.token or isinstance(value, str)):
+                raise ValueError("give either `token`, or an Authorization header that is a secret")
+        return self
+
+    def connect(self, name: str) -> Connector:
+        return Http(name, self)
+
+
+class Http(Connector):
+    def __init__(self, name: str, settings: Settings) -> None:
+        transport = Transport(name, settings.url, settings, settings.token)
+        self._service = Service(name, settings.url, transport, settings.headers)
+        self._settings = settings
+        super().__init__({verb: self._action(each) for verb, each in settings.actions.items()})
+
+    def _action(self, declared: Declaration) -> Action[Any]:
+        action: Action[Any]
+        if declared.send:
+            action = HttpWrite(self._service, declared, declared.send)
+            action.check_window = self._settings.check_window
+        elif declared.inspect:
+            action = HttpRead(self._service, declared, declared.inspect)
+        action.timeout = self._settings.timeout
+        action.binding = [
+            self._settings.url,
+            {name: text for name, text in self._settings.headers.items() if isinstance(text, str)},
+            # As text, because a digest takes no integer from 2^53, and a fixed body may hold one.
+            declared.model_dump_json(exclude={"description", "summary"}, exclude_defaults=True),
+        ]
+        return action
+
+    async def close(self) -> None:
+        await self._service.close()
+
+    async def diagnose(self, sample: str | None = None) -> list[Finding]:
+        try:
+            await self._service.request("HEAD", "/")
+        except Refusal as refusal:
+            return [Finding(refusal.message, "Check url, ca_file and the secrets.")]
+        reached = Finding(f"{self._service.name} answers at {self._service.origin}.")
+        return [reached, *[finding async for finding in self._inspections(sample)]]
+
+    async def _inspections(self, sample: str | None) -> AsyncIterator[Finding]:
+        """Tries each path that needs no argument, and with a sample each that needs one."""
+        for verb, declared in self._settings.actions.items():
+            reading = Reading(declared.inspect) if declared.inspect else None
+            if reading is None or len(reading.path.segments) > bool(sample):
+                continue
+            try:
+                path = reading.path.filled(dict.fromkeys(reading.path.segments, sample))
+                shown = picked(await self._service.read(path), reading.fields)
+            except Refusal as refusal:
+                yield Finding(f"{verb}: {refusal.message}", "Check inspect.path and the token.")
+                continue
+            if empty := [field for field, value in shown.items() if value is None]:
+                yield Finding(
+                    f"{verb}: {path} has no {listed(empty, 'or')}.", "Check inspect.show."
+                )
+            else:
+                yield Finding(f"{verb}: {path} has every field under inspect.show.")
