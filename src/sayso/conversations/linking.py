@@ -1,0 +1,91 @@
+"""Linking a chat account: a person takes a one-time code from the console to the bot."""
+
+import re
+import secrets
+from contextlib import suppress
+from functools import partial
+
+from sayso.conversations.people import People
+from sayso.core.chat import Event, Message
+from sayso.core.policy import Policy
+from sayso.core.times import MINUTE
+from sayso.core.validation import Faults
+from sayso.core.values import JsonObject
+from sayso.engine.gate import Gate
+from sayso.engine.messenger import Messenger
+from sayso.engine.policy_versions import PolicyVersions, document_of
+from sayso.engine.sessions import hashed
+from sayso.store import passes
+from sayso.store.commit import Conflict, Writes
+
+CODE_LIFE = 10 * MINUTE
+
+_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
+_CODE = re.compile(f"SAYSO([{_ALPHABET}]{{16}})")
+_DECORATION = re.compile(r"@\w+|[\W_]")
+_MAX_CHARACTERS = 200
+
+
+class Linking:
+    kind = "link"
+
+    def __init__(self, gate: Gate, messenger: Messenger, versions: PolicyVersions) -> None:
+        self._gate = gate
+        self._store = gate.store
+        self._messenger = messenger
+        self._people = People(gate, messenger)
+        self._versions = versions
+
+    async def offer(self, person: str, connection: str) -> str:
+        """What the person sends to the bot. It replaces their earlier code."""
+        groups = ["".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(4)]
+        hash, purpose = hashed("".join(groups)), _purpose(connection)
+        writes = passes.withdraw(Writes(), purpose, person)
+        passes.add(writes, hash, purpose, person, self._store.now(), CODE_LIFE)
+        await self._store.commit(writes)
+        return f"SAYSO-{'-'.join(groups)}"
+
+    async def lane(self, event: Event) -> str | None:
+        """One lane for a connection, so that of two who send the same code the first has it."""
+        return event.place.connection if _code_in(event) else None
+
+    async def handle(self, event: Event) -> None:
+        connection, hash = event.place.connection, hashed(_code_in(event) or "")
+        person = await self._store.look_up(
+            partial(passes.holder, hash=hash, purpose=_purpose(connection), now=self._store.now())
+        )
+        if person:
+            with suppress(Conflict):
+                return await self._messenger.whisper(event, await self._link(event, person, hash))
+        text = "That code is wrong, used or expired. Get a new one in Sayso's console."
+        await self._people.turn_away(event, text, self.kind)
+
+    async def _link(self, event: Event, person: str, hash: str) -> str:
+        connection = event.place.connection
+
+        def linked(_number: int, policy: Policy) -> JsonObject:
+            document = document_of(policy)
+            if person not in policy.people:
+                raise Faults([])
+            document["people"][person].setdefault("accounts", {})[connection] = event.author
+            return document
+
+        spent = passes.spend(Writes(), hash, person)
+        try:
+            await self._versions.change(linked, person, f"Linked an account on {connection}", spent)
+        except Faults:
+            await self._store.commit(spent)  # Others may have seen it.
+            return "Nothing was linked: this account is another person's, or yours was removed."
+        return f"This account is now linked to {self._gate.policy.name(person)}."
+
+
+def _purpose(connection: str) -> str:
+    return f"link:{connection}"
+
+
+def _code_in(event: Event) -> str | None:
+    """Only a message that is nothing but a code, whatever its case, spacing and markup."""
+    if not (isinstance(event, Message) and event.human and len(event.text) <= _MAX_CHARACTERS):
+        return None
+    found = _CODE.fullmatch(_DECORATION.sub("", event.text).upper())
+    return found[1] if found and not event.edited else None

@@ -1,0 +1,89 @@
+"""Changing a policy that is kept in the store. Each change is the next numbered version."""
+
+from collections.abc import Callable
+from functools import partial
+
+from sayso.core.policy import Policy
+from sayso.core.references import Known, faults
+from sayso.core.refusals import Fault, Refusal
+from sayso.core.validation import Faults, validated
+from sayso.core.values import JsonObject
+from sayso.engine.gate import Gate
+from sayso.store import policies
+from sayso.store.commit import Conflict, Writes
+from sayso.store.policies import Version
+
+
+def document_of(policy: Policy) -> JsonObject:
+    """The policy's sections, as they would be written in the file."""
+    written = policy.model_dump(mode="json", exclude_defaults=True)
+    return {section: written.get(section, {}) for section in Policy.model_fields}
+
+
+class PolicyVersions:
+    def __init__(self, gate: Gate, known: Known) -> None:
+        self.known = known
+        self._gate = gate
+        self._store = gate.store
+        self._last_read: tuple[int, Policy] | None = None
+
+    async def newest(self) -> tuple[int, Policy]:
+        number = await self._store.look_up(policies.newest)
+        self._last_read = read = (number, await self.policy(number))
+        return read
+
+    async def policy(self, number: int) -> Policy:
+        if self._last_read and self._last_read[0] == number:
+            return self._last_read[1]
+        if policy := await self._store.look_up(partial(policies.load, number=number)):
+            return policy
+        raise Refusal("not_found", "The policy has no such version.")
+
+    async def up_to(self, number: int, limit: int) -> list[Version]:
+        return await self._store.look_up(partial(policies.up_to, number=number, limit=limit))
+
+    def checked(self, before: Policy, document: JsonObject, by: str) -> Policy:
+        """What `by` may make of a policy. Raises `Faults`."""
+        policy = validated(Policy, document)
+        # A connection can leave the file after a save. What that broke is mended one by one.
+        standing = set(faults(before, self.known))
+        found = [fault for fault in faults(policy, self.known) if fault not in standing]
+        # Whoever saves stays an admin, so there is always one.
+        if is_admin(before, by) and not is_admin(policy, by):
+            message = "you cannot take away your own admin role; another admin can"
+            found.append(Fault(("people", by, "admin"), message))
+        if found:
+            raise Faults(found)
+        return policy
+
+    async def change(
+        self,
+        edit: Callable[[int, Policy], JsonObject],
+        by: str,
+        summary: str,
+        also: Writes | None = None,
+    ) -> int:
+        """Apply `edit` to the newest version, again if another save gets in first.
+
+        Returns the number now in force. Raises `Faults`, or what `edit` raises.
+        """
+        while True:
+            number, before = await self.newest()
+            policy = self.checked(before, edit(number, before), by)
+            if policy.version == before.version:
+                if also:
+                    await self._store.commit(also)
+                return number
+            version = Version(number + 1, policy.version, by, self._store.now(), summary)
+            writes = policies.add(Writes().extend(also or Writes()), version, policy)
+            try:
+                await self._gate.adopt(policy, by, writes)
+            except Conflict as conflict:
+                if conflict.table != "policies":
+                    raise
+            else:
+                return version.number
+
+
+def is_admin(policy: Policy, person: str) -> bool:
+    return person in policy.people and policy.people[person].admin
