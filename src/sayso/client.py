@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import string
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -13,6 +14,12 @@ __all__ = ["Action", "Called", "Client", "Decision", "Problem", "Refused", "Tick
 
 DEFAULT_URL = "http://127.0.0.1:8470"
 MAX_WAIT_SECONDS = 60.0
+RETRY_SECONDS = 0.5
+_KEPT_IN_A_KEY = string.punctuation.replace("%", "")
+_CONNECTIONS: dict[str, type[http.client.HTTPConnection]] = {
+    "http": http.client.HTTPConnection,
+    "https": http.client.HTTPSConnection,
+}
 _UNDER_WAY = ("waiting", "collecting", "awaiting_approval", "approved", "executing")
 
 
@@ -75,10 +82,14 @@ class Refused(Exception):
     """Sayso answered with a problem. `code` is stable."""
 
     def __init__(self, status: int, code: str, message: str, field: str | None = None) -> None:
-        super().__init__(message)
+        super().__init__(status, code, message, field)  # All of them, so that it can be pickled.
         self.status = status
         self.code = code
+        self.message = message
         self.field = field
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class Unreachable(Exception):
@@ -92,11 +103,17 @@ class Client:
         self, url: str | None = None, token: str | None = None, timeout: float = 60
     ) -> None:
         """The defaults come from `SAYSO_URL` and `SAYSO_TOKEN`."""
-        self._url = urlsplit((url or os.environ.get("SAYSO_URL") or DEFAULT_URL).strip())
-        self._token = (token or os.environ.get("SAYSO_TOKEN", "")).strip()
-        self._timeout = timeout
-        if self._url.scheme not in ("http", "https") or not self._url.hostname:
+        try:
+            address = urlsplit((url or os.environ.get("SAYSO_URL") or DEFAULT_URL).strip())
+            self._connection = _CONNECTIONS[address.scheme]
+            self._port = address.port or self._connection.default_port
+        except (KeyError, ValueError):
+            address = urlsplit("")
+        if not address.hostname:
             raise ValueError(f"Sayso's address must look like {DEFAULT_URL}")
+        self._host, self._base_path = address.hostname, address.path.rstrip("/")
+        self._token = (token or os.environ.get("SAYSO_TOKEN", "")).removeprefix("\ufeff").strip()
+        self._timeout = timeout
         if not (self._token.isascii() and self._token.isprintable() and self._token):
             raise ValueError("Set SAYSO_TOKEN to a token from `sayso token create`.")
 
@@ -124,17 +141,28 @@ class Client:
         return {"result": ticket["result"], "ticket": ticket}
 
     def wait(self, ticket: Ticket, seconds: float) -> Ticket:
-        """Until the ticket has settled or needs attention, or the time is up."""
+        """Until the ticket has settled or needs attention, or the time is up.
+
+        It waits through a restart of Sayso, and returns the ticket as it was last seen.
+        """
         deadline = time.monotonic() + seconds
         while ticket["state"] in _UNDER_WAY and (left := deadline - time.monotonic()) > 0:
-            ticket = self.ticket(ticket["id"], wait=min(left, MAX_WAIT_SECONDS))
+            again_at = time.monotonic() + min(left, RETRY_SECONDS)
+            try:
+                ticket = self.request("GET", _path(ticket["id"]), wait=min(left, MAX_WAIT_SECONDS))
+            except Unreachable:
+                pass
+            except Refused as refusal:
+                if refusal.status != 503:
+                    raise
             if ticket["claimed_revision"] not in (None, ticket["revision"]):
                 break  # An older revision holds the claim, and may need attention.
+            if ticket["state"] in _UNDER_WAY:
+                time.sleep(max(0, again_at - time.monotonic()))
         return ticket
 
     def ticket(self, id: str, *, wait: float = 0) -> Ticket:
-        ticket: Ticket = self.request("GET", f"/v1/tickets/{quote(id, safe='')}", wait=wait)
-        return ticket
+        return self.wait(self.request("GET", _path(id)), wait)
 
     def tickets(self, **filters: str | int | None) -> Iterator[Ticket]:
         """Newest first. The filters are state, scope, person, target, since and until."""
@@ -158,10 +186,7 @@ class Client:
             "verdict": verdict,
             "note": note,
         }
-        decided: Ticket = self.request(
-            "POST", f"/v1/tickets/{ticket['id']}/decisions", body, wait=wait
-        )
-        return decided
+        return self.wait(self.request("POST", f"{_path(ticket['id'])}/decisions", body), wait)
 
     def settle(
         self,
@@ -171,7 +196,7 @@ class Client:
     ) -> Ticket:
         in_doubt = ticket["claimed_revision"] if how in ("confirm", "abandon") else None
         body = {"revision": in_doubt or ticket["revision"], "reason": reason}
-        settled: Ticket = self.request("POST", f"/v1/tickets/{ticket['id']}/{how}", body)
+        settled: Ticket = self.request("POST", f"{_path(ticket['id'])}/{how}", body)
         return settled
 
     def pages(self, path: str, **query: Any) -> Iterator[Any]:
@@ -187,30 +212,29 @@ class Client:
     ) -> Any:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         if key is not None:
-            headers["Idempotency-Key"] = quote(key)
+            headers["Idempotency-Key"] = quote(key, safe=_KEPT_IN_A_KEY)
         given = urlencode({name: value for name, value in query.items() if value})
-        target = self._url.path.rstrip("/") + path + (f"?{given}" if given else "")
-        kind = (
-            http.client.HTTPSConnection
-            if self._url.scheme == "https"
-            else http.client.HTTPConnection
-        )
+        target = self._base_path + path + (f"?{given}" if given else "")
+        data = None if body is None else json.dumps(body)
         timeout = self._timeout + query.get("wait", 0)
+        no_answer = f"Sayso did not answer at {self._host}:{self._port}"
         try:
-            with closing(kind(self._url.hostname or "", self._url.port, timeout=timeout)) as server:
-                server.request(method, target, None if body is None else json.dumps(body), headers)
+            with closing(self._connection(self._host, self._port, timeout=timeout)) as server:
+                server.request(method, target, data, headers)
                 response = server.getresponse()
                 answer = json.loads(response.read())
-        except (OSError, http.client.HTTPException, json.JSONDecodeError) as error:
-            where = f"{self._url.hostname}:{self._url.port or self._url.scheme}"
-            raise Unreachable(
-                f"Sayso did not answer at {where} ({type(error).__name__})."
-            ) from None
-        if response.status != 200:
-            raise Refused(
-                response.status,
-                answer.get("code", ""),
-                answer.get("detail", ""),
-                answer.get("field"),
-            )
-        return answer
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            raise Unreachable(f"{no_answer} ({type(error).__name__}).") from None
+        if response.status == 200 and isinstance(answer, dict):
+            return answer
+        # A proxy's error is no refusal: the call may have got through.
+        if (
+            response.headers.get_content_type() != "application/problem+json"
+            or "code" not in answer
+        ):
+            raise Unreachable(f"{no_answer} (status {response.status} from something else).")
+        raise Refused(response.status, answer["code"], answer["detail"], answer.get("field"))
+
+
+def _path(id: str) -> str:
+    return f"/v1/tickets/{quote(id.strip(), safe='')}"

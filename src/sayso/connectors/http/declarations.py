@@ -1,5 +1,6 @@
 """What an operator writes under `actions`, and the mistakes that can be seen in it offline."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +21,8 @@ from sayso.core.policy import Part
 from sayso.core.references import suggestion
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
+_CEL_TEXT = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1""")
+_CEL_NAME = re.compile(r"(?<![\w.])(\w+)(?:\.(\w+)\b(?!\())?")
 _OUR_HEADERS = ("host", "connection", "content-length", "content-type", "transfer-encoding")
 
 
@@ -31,7 +34,7 @@ def _checked_name(name: str) -> str:
 
 def _checked_header(name: str) -> str:
     if _checked_name(name).lower() in _OUR_HEADERS:
-        raise ValueError("Sayso sets this header itself")
+        raise ValueError("this header is set by Sayso itself")
     return name
 
 
@@ -138,12 +141,27 @@ class Declaration(Part):
                 "choose one recovery, done_when or idempotency_header; "
                 "to give done_when the key, use send.key_header"
             )
-        if self.done_when and not self.inspect:
-            raise ValueError("done_when reads the target; add `inspect`")
+        if self.done_when:
+            self._check_done_when(self.done_when, send)
         fields = [*self.body_arguments, *send.body, *filter(None, [send.key_field])]
         for name in fields:
             if fields.count(name) > 1:
                 raise ValueError(f"the body would have {name} twice; rename or remove one")
+
+    def _check_done_when(self, source: str, send: Send) -> None:
+        used = _CEL_NAME.findall(_CEL_TEXT.sub("", source))
+        if not self.inspect:
+            raise ValueError("done_when reads the target; add `inspect`")
+        if "target" not in dict(used):
+            raise ValueError("done_when must look at `target`")
+        if "key" in dict(used) and not (send.key_header or send.key_field):
+            raise ValueError(
+                "done_when uses a key that is not sent; add send.key_header or send.key_field"
+            )
+        for variable, name in used:
+            if variable == "args" and name and name not in self.arguments:
+                fix = suggestion(name, self.arguments)
+                raise ValueError(f"done_when has args.{name}, which is no argument; {fix}")
 
     @property
     def body_arguments(self) -> list[str]:

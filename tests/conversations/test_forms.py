@@ -1,0 +1,89 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sayso.connectors.gravitee import Settings
+from sayso.conversations.forms import REASON, read_form
+from sayso.core.times import format_duration, parse_duration
+
+GRAVITEE = {"type": "gravitee", "url": "https://127.0.0.1/management", "token": {"env": "T"}}
+CONNECTOR = Settings.model_validate(
+    GRAVITEE | {"api": "a", "min_ttl": "1d", "max_ttl": "90d"}
+).connect("g")
+ACTIONS = {"g.accept_subscription": CONNECTOR.actions["accept_subscription"]}
+CLEAN = {"subscription_id": "Sub-1", "expires": "30d", REASON: "the nightly job"}
+LINES = [("subscription", "Sub-1"), ("expires", "30d"), ("reason", "the nightly job")]
+STYLES = [
+    *(
+        "{}: {}",
+        "{}:{}",
+        "{} : {}",
+        "{} = {}",
+        "{}：{}",
+        "{}:\u00a0{}\u00a0",
+        "\t{}:\t{}  ",
+        "\ufeff{}: {}",
+    ),
+    *("*{}*: {}", "*{}:* {}", "**{}:** {}", "**{}**: **{}**", "*{}: {}*", "_{}_: _{}_", "_{}:_ {}"),
+    *("`{}: {}`", "{}: `{}`", "`{}`: `{}`", "```{}: {}```", "{}: “{}”", "{}: '{}'", "*{}:* `{}`"),
+    *("- {}: {}", "• {}: {}", "> {}: {}", "* {}: {}", "1. {}: {}", "• *{}:* {}", "@U0BOT {}: {}"),
+]
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(
+    st.permutations(LINES),
+    st.lists(st.sampled_from(STYLES), min_size=3, max_size=3),
+    st.sampled_from([str.lower, str.upper, str.title]),
+    st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    st.sampled_from(["{}", "Hi all,\n{}\nthanks!", "```\n{}\n```", "```{}```"]),
+)
+def test_the_way_a_form_is_typed_makes_no_difference(lines, styles, case, ending, frame):
+    typed = [
+        style.format(case(label), value)
+        for (label, value), style in zip(lines, styles, strict=True)
+    ]
+    assert read_form(frame.format(ending.join(typed)), ACTIONS) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "asked", "fields"),
+    [
+        ("Please accept subscription: Sub-1", None, {"subscription_id": "Sub-1"}),
+        ("About my subscription: it is stuck", None, {}),
+        ("subscription: a\nsubscription: b", None, {"subscription_id": None}),
+        ("expires: 2027-03-04T10:00:00Z", None, {"expires": "2027-03-04T10:00:00Z"}),
+        ("2027-03-04T10:00:00Z", "expires", {"expires": "2027-03-04T10:00:00Z"}),
+        ("note: it is for billing", REASON, {REASON: "note: it is for billing"}),
+        ("expires: 9d", REASON, {"expires": "9d"}),
+        ("reason: `a` and `b`", None, {REASON: "`a` and `b`"}),
+        (
+            "reason: see https://wiki.example/a?b=c",
+            None,
+            {REASON: "see https://wiki.example/a?b=c"},
+        ),
+        ("Sub-1", None, {}),
+    ],
+)
+def test_what_counts_as_a_field(text, asked, fields):
+    assert read_form(text, ACTIONS, asked) == fields
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.text(), st.sampled_from([None, "expires", REASON]))
+def test_any_text_gives_only_known_fields(text, asked):
+    assert read_form(text, ACTIONS, asked).keys() <= CLEAN.keys()
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(1, 10**8))
+def test_a_duration_reads_back_as_it_was_written(seconds):
+    assert parse_duration(format_duration(seconds)) == seconds
+
+
+@pytest.mark.parametrize(
+    "text", ["30", "d", "1 month", "1y", "-1d", "1,5d", "٣d", "1d" * 7, "1e3s", ""]
+)
+def test_an_unclear_duration_is_refused(text):
+    with pytest.raises(ValueError, match="unit"):
+        parse_duration(text)

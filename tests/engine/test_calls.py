@@ -1,0 +1,130 @@
+import asyncio
+
+import pytest
+
+from sayso.core.decisions import Cancel
+from sayso.core.lifecycle import State
+from sayso.engine.gate import Call
+from sayso.store.search import Search
+from tests.engine.rig import refused
+
+
+async def test_an_equal_request_returns_the_unresolved_ticket(rig):
+    ticket = await rig.ask("ask", key="first")
+    assert (await rig.ask("ask", key="second")).id == ticket.id
+    await rig.decide(ticket)
+    assert (await rig.ask("ask")).id == ticket.id
+    rig.shop.script.append("lose_reply")
+    assert await rig.step(ticket) == "needs_attention"
+    assert (await rig.ask("ask", key="third")).id == ticket.id
+    assert (await rig.ask("ask", who="sam")).id != ticket.id
+
+
+async def test_equal_requests_on_two_workers_make_one_ticket(rig):
+    other = await rig.worker()
+    tickets = await asyncio.gather(*(worker.ask() for worker in (rig, other) * 4))
+    assert len({ticket.id for ticket in tickets}) == 1
+
+
+async def test_a_key_names_its_ticket_after_it_has_settled(rig):
+    ticket = await rig.ask(key="first")
+    await rig.ask(key="second")
+    await rig.step(await rig.decide(ticket))
+    for key in ("first", "second"):
+        assert (await rig.ask(key=key)).id == ticket.id
+    with refused("idempotency_mismatch"):
+        await rig.ask(key="first", cents=2)
+    assert (await rig.ask(key="first", who="sam")).id != ticket.id
+
+
+@pytest.mark.parametrize("order", ["A", "new"])
+async def test_a_deliberate_repeat_needs_its_own_approval_and_names_the_first(rig, order):
+    first = await rig.approved(order=order)
+    await rig.step(first)
+    await rig.do(Cancel, await rig.ask(order=order))
+    repeat = await rig.ask(order=order)
+    assert repeat.current.state == "awaiting_approval"
+    assert [earlier.ticket for earlier in repeat.current.earlier] == [first.id]
+    assert await rig.step(await rig.decide(repeat)) == "completed"
+
+
+async def test_the_cap_holds_across_workers_and_only_the_losers_fail(rig):
+    other = await rig.worker()
+    for worker in (rig, other):
+        worker.set_scope(max_open_tickets=5)
+    asks = [worker.ask(order=f"o{n}") for n, worker in enumerate((rig, other) * 6)]
+    results = await asyncio.gather(*asks, return_exceptions=True)
+    assert [getattr(each, "code", None) for each in results].count("scope_full") == 7
+    assert len(await rig.rows("SELECT 1 FROM tickets")) == 5
+    await rig.do(Cancel, next(each for each in results if not isinstance(each, Exception)))
+    assert await rig.ask(order="later")
+
+
+async def test_transitions_that_arrive_together_share_commits(rig):
+    transact, commits = rig.store.database.transact, []
+    rig.store.database.transact = lambda *args: commits.append(1) or transact(*args)
+    tickets = [await rig.ask(order=f"o{n}") for n in range(40)]
+    commits.clear()
+    await asyncio.gather(*map(rig.decide, tickets))
+    assert len(commits) <= 3
+    assert len(await rig.rows("SELECT 1 FROM claims")) == 40
+
+
+def nested(levels):
+    return {"a": nested(levels - 1)} if levels else 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ({"order": "x" * 66_000}, "too_large"),
+        (nested(33), "too_deep"),
+        (nested(32), "invalid_arguments"),
+        ({"order": "A", "cents": 2**53}, "invalid_arguments"),
+        ({"order": "A", "cents": "1"}, "invalid_arguments"),
+        ({"order": "A", "extra": 1}, "invalid_arguments"),
+    ],
+)
+async def test_bad_arguments_make_no_ticket(rig, arguments, code):
+    with refused(code):
+        await rig.gate.call(rig.caller("dana"), Call("shop.ask", arguments))
+    assert await rig.rows("SELECT 1 FROM tickets") == []
+
+
+async def test_only_listed_people_and_actions_get_in(rig):
+    rig.set_scope(requesters=["dana"], actions={"shop.ask": "allow"})
+    with refused("not_requester"):
+        await rig.ask("ask", who="sam")
+    with refused("action_not_allowed"):
+        await rig.ask("observe")
+    with refused("unknown_action"):
+        await rig.gate.call(rig.caller("dana"), Call("ticket.answer", {"text": "hi"}))
+
+
+async def test_a_search_pages_through_what_the_caller_may_see(rig):
+    tickets = []
+    for n, who in enumerate(["dana", "sam", "bot", "dana", "dana"]):
+        rig.skip(10)
+        tickets.append(await rig.ask("ask", order=f"o{n}", who=who))
+    rig.shop.script.append("lose_reply")
+    await rig.step(await rig.decide(tickets[1], "priya"))
+
+    async def found(who, **filters):
+        ids, cursor = [], None
+        while True:
+            page, cursor = await rig.gate.find(
+                rig.caller(who), Search(limit=2, cursor=cursor, **filters)
+            )
+            ids += [[each.id for each in tickets].index(ticket.id) for ticket in page]
+            if cursor is None:
+                return ids
+
+    assert await found("omar") == [4, 3, 2, 1, 0]
+    assert await found("dana") == [4, 3, 0]
+    assert await found("bot") == [2]
+    assert await found("omar", state=State.NEEDS_ATTENTION) == [1]
+    assert await found("omar", person="priya") == await found("omar", person="sam") == [1]
+    assert await found("dana", person="priya") == []
+    assert await found("omar", target="o3") == [3]
+    assert await found("omar", since=tickets[1].created_at, until=tickets[3].created_at) == [2, 1]
+    assert await found("omar", scope="other") == []
