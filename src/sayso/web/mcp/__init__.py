@@ -1,9 +1,25 @@
 """`/mcp`: the caller's actions as tools."""
 
-from fastapi import FastAPI
+import json
+from typing import TYPE_CHECKING
 
-from sayso.web.services import Services
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from sayso.web.services import Services
+
+PATH = "/mcp"
 
 
-def add_to(app: FastAPI, services: Services) -> None:
+def client_snippet(url: str, token: str = "YOUR_TOKEN") -> str:
+    """What to paste into an MCP client's settings. `url` is where Sayso is reached."""
+    server = {
+        "type": "http",
+        "url": url.rstrip("/") + PATH,
+        "headers": {"Authorization": f"Bearer {token}"},
+    }
+    return json.dumps({"mcpServers": {"sayso": server}}, indent=2)
+
+
+def add_to(app: "FastAPI", services: "Services") -> None:
     """Not built yet."""
