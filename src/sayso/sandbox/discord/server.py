@@ -5,23 +5,22 @@ import json
 import math
 import secrets
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeAlias, get_args
+from typing import TypeAlias
 
 from aiohttp import web
 
 from sayso.core.values import Json, JsonObject
+from sayso.sandbox.chat_faults import FallibleChat
 from sayso.sandbox.discord.gateway import Gateway
 from sayso.sandbox.discord.interactions import Interactions
 from sayso.sandbox.discord.limits import Rejection
 from sayso.sandbox.discord.routes import Routes
 from sayso.sandbox.discord.world import World
-from sayso.sandbox.standin import StandIn
 
-Fault: TypeAlias = Literal["error", "lose_reply", "rate_limit", "refuse"]
 Handler: TypeAlias = Callable[[web.Request, JsonObject], Json]
 
 API = "/api/v10"
@@ -51,7 +50,7 @@ class Budget:
         return self.calls - self.used, math.ceil((self.ends - now) * 1000) / 1000
 
 
-class DiscordServer(StandIn):
+class DiscordServer(FallibleChat):
     def __init__(self) -> None:
         super().__init__()
         self.world = World()
@@ -64,9 +63,6 @@ class DiscordServer(StandIn):
         self.rate_limits = False
         """Fifty calls a second in all, and five in each `rate_window` for a route and channel."""
         self.rate_window = 5.0
-        self.retry_after = 1.0
-        """Seconds that a `rate_limit` fault asks for."""
-        self._faults: dict[str, deque[Fault]] = {}
         self._overall = Budget(50, 1)
         self._budgets: defaultdict[tuple[Handler, str], Budget] = defaultdict(
             lambda: Budget(5, self.rate_window)
@@ -89,7 +85,7 @@ class DiscordServer(StandIn):
             ("dialog", "POST", "/interactions/{id}/{token}/callback", self.interactions.callback),
             ("whisper", "POST", "/webhooks/{id}/{token}", self.interactions.follow_up),
         ]:
-            self._faults[operation] = deque()
+            self._may_fail(operation)
             self.app.router.add_route(method, API + path, partial(self._serve, operation, handler))
         self.app.router.add_get("/gateway", self.gateway.serve)
 
@@ -105,17 +101,6 @@ class DiscordServer(StandIn):
         """As in the portal: sessions end. `settings` writes the new token to the key file."""
         self.token = self._new_token()
         self.gateway.disconnect(resumable=False, code=4004)
-
-    def fail(self, operation: str, how: Fault, times: int = 1) -> None:
-        """Spoil the next calls of an operation: `post`, `edit`, `read`, `dialog` and so on."""
-        if how not in get_args(Fault) or operation not in self._faults:
-            raise ValueError(f"there is no fault {how!r} for {operation!r}")
-        self._faults[operation].extend([how] * times)
-
-    def recover(self) -> None:
-        """Forget the faults that have not struck yet."""
-        for faults in self._faults.values():
-            faults.clear()
 
     def _new_token(self) -> str:
         prefix = base64.b64encode(self.bot.encode()).decode().rstrip("=")
@@ -136,7 +121,7 @@ class DiscordServer(StandIn):
         # A fault waits for a call that could have worked, not one into a thread yet to be opened.
         channel = request.match_info.get("channel")
         known = channel is None or channel in self.world.channels
-        fault = self._faults[operation].popleft() if known and self._faults[operation] else None
+        fault = self._next_fault(operation) if known else None
         if fault == "error":
             return web.Response(status=502, text="Bad Gateway")
         if fault == "rate_limit":

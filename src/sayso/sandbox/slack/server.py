@@ -6,17 +6,14 @@ import secrets
 import time
 from collections import defaultdict, deque
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
 
 from aiohttp import web
 
 from sayso.core.values import JsonObject
+from sayso.sandbox.chat_faults import FallibleChat
 from sayso.sandbox.slack.methods import Methods
 from sayso.sandbox.slack.sockets import Sockets
 from sayso.sandbox.slack.workspace import ApiError, Workspace
-from sayso.sandbox.standin import StandIn
-
-Fault: TypeAlias = Literal["error", "lose_reply", "rate_limit", "refuse"]
 
 # Each method's name for `fail`, and the calls that Slack allows in a minute.
 _METHODS = {
@@ -44,7 +41,7 @@ class Request:
     """As received; for a call without a body, its query."""
 
 
-class SlackServer(StandIn):
+class SlackServer(FallibleChat):
     def __init__(self) -> None:
         super().__init__()
         self.workspace = Workspace()
@@ -54,23 +51,11 @@ class SlackServer(StandIn):
         self.app_token = f"xapp-{secrets.token_hex(12)}"
         self.requests: list[Request] = []
         self.rate_limits = False
-        self.retry_after = 1.0
-        """Seconds that a `rate_limit` fault asks for."""
-        self._faults: defaultdict[str, deque[Fault]] = defaultdict(deque)
+        self._may_fail(*(operation for operation, _ in _METHODS.values()))
         self._calls: defaultdict[str, deque[float]] = defaultdict(deque)
         self.app.router.add_route("*", "/api/{method}", self._serve)
         self.app.router.add_get("/link", self.sockets.serve)
         self.app.on_shutdown.append(self.sockets.stop)
-
-    def fail(self, operation: str, how: Fault, times: int = 1) -> None:
-        """Spoil the next calls of an operation: `post`, `edit`, `read`, `dialog` and so on."""
-        if how not in get_args(Fault) or all(operation != name for name, _ in _METHODS.values()):
-            raise ValueError(f"there is no fault {how!r} for {operation!r}")
-        self._faults[operation].extend([how] * times)
-
-    def recover(self) -> None:
-        """Forget the faults that have not struck yet."""
-        self._faults.clear()
 
     async def _serve(self, request: web.Request) -> web.Response:
         method, body = request.match_info["method"], await request.text()
@@ -97,8 +82,7 @@ class SlackServer(StandIn):
             raise ApiError("not_allowed_token_type")
 
     async def _answer(self, request: web.Request, method: str, args: JsonObject) -> web.Response:
-        faults = self._faults[_METHODS[method][0]]
-        fault = faults.popleft() if faults else None
+        fault = self._next_fault(_METHODS[method][0])
         if fault == "error":
             return web.Response(status=503, text="Service Unavailable")
         if fault == "refuse":

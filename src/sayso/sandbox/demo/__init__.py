@@ -1,0 +1,1 @@
+"""`sayso demo`: the real server against the stand-ins, in three stories."""

@@ -1,0 +1,67 @@
+"""The demo from start to end. However it ends, its server is killed and its folders go."""
+
+import asyncio
+import os
+import signal
+
+from sayso.config.reader import EXTRAS, missing_extra
+from sayso.sandbox.company import Company
+from sayso.sandbox.demo import answer, decision, subscription
+from sayso.sandbox.demo.narrator import Narrator
+from sayso.sandbox.demo.stage import DidNotHold, Stage, Story
+from sayso.sandbox.process import ServerProcess
+
+STORIES = (subscription.STORY, decision.STORY, answer.STORY)
+
+
+async def show(*, check: bool) -> int:
+    """Returns the exit status. After a signal that is the shell's: 128 and its number."""
+    playing = asyncio.create_task(_show(Narrator(paced=not check), check=check))
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        if not received:  # A second Ctrl-C must not cut the clearing up short.
+            playing.cancel()
+        received.append(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop, number)
+    await asyncio.wait([playing])
+    return 128 + received[0] if playing.cancelled() else playing.result()
+
+
+async def _show(narrator: Narrator, *, check: bool) -> int:
+    stories = [story for story in STORIES if not any(map(missing_extra, story.needs))]
+    narrator.tell("Starting the real Sayso server, and stand-ins for all that it talks to.", "dim")
+    async with Company() as company:
+        os.environ["TMPDIR"] = str(company.folder)  # A killed server clears nothing up.
+        for story in stories:
+            story.prepare(company)
+        async with ServerProcess(company.save()) as server:
+            stage = Stage(company, server, narrator)
+            if not await _held(stage, stories):
+                return 1
+            _sum_up(narrator, len(stories))
+    return 0
+
+
+async def _held(stage: Stage, stories: list[Story]) -> bool:
+    narrator = stage.narrator
+    try:
+        for number, story in enumerate(stories, 1):
+            narrator.chapter(f"{number}. {story.title}", story.setting)
+            await story.play(stage)
+    except DidNotHold as claim:
+        narrator.tell(f"\nThis did not hold: {claim}", "bold red")
+        log = stage.server.log.read_text().splitlines()[-10:]
+        narrator.tell("\n".join(["The server's log ends:", *log]), "dim")
+        return False
+    return True
+
+
+def _sum_up(narrator: Narrator, played: int) -> None:
+    narrator.tell(f"\nPlayed {played} of {len(STORIES)} stories, and every check held.", "bold")
+    missing = {EXTRAS[part][0] for story in STORIES for part in story.needs if missing_extra(part)}
+    if missing:
+        command = f"pip install '.[{','.join(sorted(missing))}]'"
+        narrator.tell(f"The rest needs optional parts. In Sayso's checkout run: {command}")

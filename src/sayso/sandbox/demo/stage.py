@@ -1,0 +1,82 @@
+"""What a story is played on, and how it is judged."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sayso.sandbox.company import Company, Office
+from sayso.sandbox.demo.narrator import Narrator
+from sayso.sandbox.posted import Posted
+from sayso.sandbox.process import ServerProcess
+from sayso.sandbox.standin import until
+
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 60.0
+
+
+class DidNotHold(Exception):
+    """Carries what should have been so."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    company: Company
+    server: ServerProcess
+    narrator: Narrator
+
+    async def check(self, claim: str, holds: object) -> None:
+        if not holds:
+            raise DidNotHold(claim)
+        await self.narrator.held(claim)
+
+    async def expect(self, claim: str, condition: Callable[[], T | None]) -> T:
+        try:
+            return await until(condition, PATIENCE_SECONDS)
+        except TimeoutError:
+            raise DidNotHold(claim) from None
+
+    async def post(self, office: Office, channel: str, words: str, button: str = "") -> Posted:
+        """Sayso's message with these words, and with this button if one is named."""
+
+        def find() -> Posted | None:
+            posts = (post for post in office.chat.posts(channel) if words in post.text)
+            return next((post for post in posts if not button or button in post.buttons), None)
+
+        return await self.expect(f"Sayso posts a message with the words {words!r}.", find)
+
+    async def say(
+        self,
+        office: Office,
+        who: str,
+        channel: str,
+        text: str,
+        thread: str | None = None,
+        reply_to: str | None = None,
+    ) -> str:
+        message = await office.chat.say(_account(office, who), channel, text, thread, reply_to)
+        shown = next(each for each in office.chat.history(channel) if each.id == message)
+        await self.narrator.says(who, shown.text)
+        return message
+
+    async def approve(self, office: Office, who: str, card: Posted, aside: str = "") -> None:
+        await self.narrator.does(who, f"presses Approve. {aside}".strip())
+        try:
+            await office.chat.click(_account(office, who), card, "approve")
+        except TimeoutError:
+            raise DidNotHold(f"{who}'s click is acknowledged.") from None
+
+
+@dataclass(frozen=True)
+class Story:
+    title: str
+    setting: str
+    prepare: Callable[[Company], None]
+    play: Callable[[Stage], Awaitable[None]]
+    needs: tuple[str, ...] = ()
+    """The types of its connections that come with an extra."""
+
+
+def _account(office: Office, name: str) -> str:
+    others = {"mallory": office.stranger, "triage": office.triage}
+    return (office.accounts | others)[name.lower()]

@@ -1,0 +1,85 @@
+"""The first story: a Gravitee subscription is accepted once, though the server dies mid-write."""
+
+from sayso.sandbox.company import Company
+from sayso.sandbox.demo.stage import Stage, Story
+from sayso.sandbox.posted import Posted
+
+SUBSCRIPTION = "sub-1"
+
+
+def prepare(company: Company) -> None:
+    company.use_tickets(company.slack)
+    company.gravitee.add_subscription(SUBSCRIPTION, "dana@example.com")
+
+
+async def play(stage: Stage) -> None:
+    card = await _dana_asks(stage)
+    await _a_stranger_clicks(stage, card)
+    await _the_server_dies_mid_write(stage, card)
+    await _the_restarted_server_confirms(stage, card)
+
+
+async def _dana_asks(stage: Stage) -> Posted:
+    office, channel = stage.company.slack, stage.company.slack.support
+    request = f"Could you accept this?\nsubscription: {SUBSCRIPTION}\nreason: nightly billing"
+    root = await stage.say(office, "Dana", channel, request)
+    question = await stage.post(office, channel, "When should it expire?")
+    await stage.narrator.says("Sayso", question.text.partition("\n")[0])
+    await stage.say(office, "Dana", channel, "30 days", root)
+    card = await stage.post(office, channel, SUBSCRIPTION, "approve")
+    await stage.narrator.card(card.text, "Reason", "Status", "Application name", "Plan name")
+    return card
+
+
+async def _a_stranger_clicks(stage: Stage, card: Posted) -> None:
+    office, gravitee = stage.company.slack, stage.company.gravitee
+    await stage.approve(office, "Mallory", card, "She is in the channel, and is no approver.")
+    await stage.expect(
+        "The stranger's click is answered.",
+        lambda: office.chat.whispers(office.stranger) or gravitee.posts(),
+    )
+    for line in office.chat.whispers(office.stranger):
+        await stage.narrator.says("Sayso", f"(to Mallory alone) {line}")
+    await stage.check("A stranger's click sends Gravitee nothing.", not gravitee.posts())
+
+
+async def _the_server_dies_mid_write(stage: Stage, card: Posted) -> None:
+    gravitee = stage.company.gravitee
+    subscription = gravitee.subscriptions[SUBSCRIPTION]
+    gravitee.fail_next_accept("hang_after")
+    await stage.approve(stage.company.slack, "Omar", card, "He is an approver.")
+    await stage.expect("An approver's click counts.", lambda: subscription.status == "ACCEPTED")
+    await stage.server.kill()
+    await stage.narrator.does("Gravitee", "accepts the subscription. Its reply is still to come.")
+    await stage.narrator.blow(f"The server (process {stage.server.pid}) dies before it hears.")
+    await stage.server.start()
+    await stage.narrator.does(
+        "Sayso", f"is back as process {stage.server.pid}, and reads Gravitee to learn the outcome."
+    )
+
+
+async def _the_restarted_server_confirms(stage: Stage, card: Posted) -> None:
+    office, gravitee = stage.company.slack, stage.company.gravitee
+    outcome = await stage.post(office, card.channel, "revoke")
+    await stage.narrator.says("Sayso", outcome.text)
+    await stage.expect(
+        "The card says who approved, and loses its buttons.",
+        lambda: any(
+            post.id == card.id and "Done. Approved by Omar" in post.text and not post.buttons
+            for post in office.chat.posts()
+        ),
+    )
+    await stage.check("Gravitee received exactly one POST.", len(gravitee.posts()) == 1)
+    said = "".join(request.body for request in office.chat.requests)
+    await stage.check(
+        "The API key was never fetched, and never reached Slack.",
+        not gravitee.key_reads and not any(canary in said for canary in gravitee.canaries),
+    )
+
+
+STORY = Story(
+    "A subscription is accepted once, through a crash",
+    "Slack, #api-support. Dana's application waits for access to an API in Gravitee.",
+    prepare,
+    play,
+)
