@@ -22,4 +22,6 @@ def client_snippet(url: str, token: str = "YOUR_TOKEN") -> str:
 
 
 def add_to(app: "FastAPI", services: "Services") -> None:
-    """Not built yet."""
+    from sayso.web.mcp.endpoint import Endpoint  # `sayso init` needs only the snippet.
+
+    app.add_route(PATH, Endpoint(services).post, ["POST"], include_in_schema=False)

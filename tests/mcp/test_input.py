@@ -1,0 +1,85 @@
+"""Arguments against a server's schema, and the settings of a connection."""
+
+import asyncio
+
+import pytest
+import yaml
+from aiohttp import web
+
+from sayso.config.reader import load
+from sayso.connectors.mcp.schemas import Checker
+from sayso.core.refusals import Refusal
+from sayso.sandbox.standin import StandIn
+
+EDIT = {"type": "object", "properties": {"old": {"type": "string"}}, "required": ["old"]}
+SCHEMA = {
+    "$schema": "http://json-schema.org/draft-07/schema#",
+    "type": "object",
+    "definitions": {"edit": EDIT},
+    "properties": {
+        "dryRun": {"type": "boolean"},
+        "edits": {"type": "array", "items": {"$ref": "#/definitions/edit"}, "uniqueItems": True},
+        "slow": {"type": "string", "pattern": "^(a+)+$"},
+        "ahead": {"type": "string", "pattern": "^(?!x)"},
+        "inner": {"$ref": "#"},
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"dry_run": True}, "dry_run: there is no such argument; did you mean dryRun?"),
+        ({"dryRun": "yes"}, "dryRun: the value is not of type 'boolean'"),
+        ({"edits": [{"old": "a"}, {}]}, "edits.1.old: this argument is required"),
+        ({"edits": [{"old": "a"}] * 2}, "edits: the list holds an item twice"),
+        ({"inner": {"slow": "a" * 5000 + "!"}}, "inner.slow: the value does not match ^(a+)+$"),
+    ],
+)
+def test_a_refusal_names_the_field(arguments, message):
+    with pytest.raises(Refusal) as caught:
+        Checker(SCHEMA).check(arguments)
+    assert (caught.value.message, caught.value.field) == (message, message.partition(":")[0])
+
+
+def test_what_the_schema_allows_passes():
+    Checker(SCHEMA).check({"ahead": "y", "edits": [{"old": str(n)} for n in range(4000)]})
+    Checker(SCHEMA | {"additionalProperties": True}).check({"other": 1})
+    Checker({"type": "object"}).check({"other": 1})
+
+
+async def test_a_reference_to_another_document_is_never_fetched():
+    fetched, elsewhere = [], StandIn()
+
+    async def serve(request):
+        fetched.append(request.path)
+        return web.json_response({})
+
+    elsewhere.tls = False
+    elsewhere.app.router.add_get("/schema", serve)
+    async with elsewhere:
+        checker = Checker({"properties": {"a": {"$ref": f"{elsewhere.origin}/schema"}}})
+        with pytest.raises(Refusal, match="another document"):
+            await asyncio.to_thread(checker.check, {"a": 1})
+    assert fetched == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "fix"),
+    [
+        ({}, "give either `command"),
+        ({"command": ["x"], "url": "https://mcp.example"}, "give either `command"),
+        ({"command": "server /srv/docs"}, "write a list"),
+        ({"command": ["x"], "token": {"env": "T"}}, "under `env`"),
+        ({"url": "https://mcp.example", "env": {"A": "b"}}, "as `token`"),
+        ({"url": "http://mcp.example"}, "use https://"),
+        ({"command": ["x"], "read": ["a"]}, "did you mean reads?"),
+        ({"command": ["x"], "refusals": ["(?!x)"]}, "no lookaround"),
+    ],
+)
+def test_a_mistake_in_the_settings_comes_with_its_fix(tmp_path, settings, fix):
+    path = tmp_path / "sayso.yaml"
+    path.write_text(yaml.safe_dump({"connections": {"far": {"type": "mcp"} | settings}}))
+    with pytest.raises(Refusal) as caught:
+        load(path)
+    assert fix in caught.value.message
