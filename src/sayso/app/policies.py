@@ -30,10 +30,17 @@ async def policy_in_force(config: Config, store: Store) -> Policy:
         return config.policy
     while True:
         number = await store.look_up(policies.newest)
-        if number and _OVERRULED not in await store.look_up(flags.every):
-            return await store.look_up(partial(policies.load, number=number)) or config.policy
+        if policy := await stored_policy(store):
+            return policy
         with suppress(Conflict):  # Another process seeded it just now.
             await _seed(config, store, number + 1)
+
+
+async def stored_policy(store: Store) -> Policy | None:
+    """The console's policy. None if the file has to seed it first."""
+    if _OVERRULED in await store.look_up(flags.every):
+        return None
+    return await store.look_up(lambda db: policies.load(db, policies.newest(db)))
 
 
 async def _seed(config: Config, store: Store, number: int) -> None:

@@ -1,0 +1,149 @@
+"""Searching the tickets, taking them away, and whether the record verifies."""
+
+import csv
+import io
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Connection
+from starlette.responses import Response, StreamingResponse
+
+from sayso.core import spreadsheet as sheet
+from sayso.core.identities import folded
+from sayso.core.ledger import is_id
+from sayso.core.lifecycle import State
+from sayso.core.policy import Policy
+from sayso.core.refusals import Refusal
+from sayso.core.tickets import Ticket
+from sayso.core.views import is_draft_to, is_requester, view
+from sayso.store import reach
+from sayso.store.search import Search
+from sayso.web.api import Filters
+from sayso.web.console.drawing import named, words
+from sayso.web.console.showing import rows
+from sayso.web.console.visits import Visit, download
+from sayso.web.problems import status_of
+
+PAGE = 25
+RECORD = "record"
+_FILTERS = ("target", "person", "state", "scope", "since", "until")
+
+
+async def show(visit: Visit) -> Response:
+    gate, viewer, policy = visit.parts.gate, visit.viewer, visit.policy
+    if is_id(id := visit.text("target").lower()):
+        with suppress(Refusal):
+            return visit.go(f"/tickets/{(await gate.ticket(viewer, id)).id}")
+    found: list[Ticket] = []
+    cursor = problem = None
+    try:
+        found, cursor = await _find(visit, _search(visit))
+    except Refusal as refusal:
+        problem = refusal
+    results, under_way = await visit.parts.verification.latest()
+    return visit.page(
+        "audit",
+        status_of(problem) if problem else 200,
+        rows=rows(found, viewer, policy),
+        cursor=cursor,
+        filters={name: visit.text(name) for name in _FILTERS},
+        problem=problem,
+        states={state.value: words(state) for state in State},
+        scopes=named(policy.scopes_read_by(viewer)),
+        may_verify=_may_verify(visit),
+        reads_all=_reads(visit, policy.scopes),
+        verified=results.get(RECORD),
+        verifying=bool(under_way),
+    )
+
+
+async def spreadsheet(visit: Visit) -> Response:
+    """Every ticket that the search finds, as the API shows it to this viewer."""
+    search = replace(_search(visit), cursor=None, limit=200)
+
+    async def lines(search: Search) -> AsyncIterator[str]:
+        yield "\ufeff" + _csv([sheet.COLUMNS])  # Without the mark, Excel misreads UTF-8.
+        while True:
+            found, cursor = await _find(visit, search)
+            yield _csv(sheet.row(view(each, visit.viewer, visit.policy)) for each in found)
+            if cursor is None:
+                return
+            search = replace(search, cursor=cursor)
+
+    return StreamingResponse(lines(search), media_type="text/csv", headers=download("tickets.csv"))
+
+
+async def export(visit: Visit) -> Response:
+    """The record is one whole, so it goes only to someone who may see everything in it."""
+    viewer, policy = visit.viewer, visit.policy
+
+    def sees_everything(db: Connection) -> bool:
+        return _reads(visit, reach.scopes(db)) and not any(
+            is_requester(ticket, viewer.id, policy) for ticket in reach.in_rooms(db, viewer.id)
+        )
+
+    if not (_reads(visit, policy.scopes) and await visit.parts.gate.store.scan(sees_everything)):
+        raise Refusal(
+            "not_approver",
+            "The whole record may hold what you may not see: another scope's tickets, or a review "
+            "room's drafts for a request of yours. An operator can run `sayso audit export`.",
+        )
+    headers = download("sayso-record.jsonl")
+    return StreamingResponse(visit.parts.export(), media_type="application/jsonl", headers=headers)
+
+
+async def verify(visit: Visit) -> Response:
+    if not _may_verify(visit):
+        raise Refusal("not_approver", "Only an approver, an auditor or an admin can do that.")
+    await visit.parts.verification.start([RECORD])
+    return visit.go("/audit")
+
+
+def _may_verify(visit: Visit) -> bool:
+    return visit.is_admin or bool(visit.policy.scopes_read_by(visit.viewer))
+
+
+def _reads(visit: Visit, scopes: Iterable[str]) -> bool:
+    own = set(visit.policy.scopes_read_by(visit.viewer))
+    return bool(own) and own.issuperset(scopes)
+
+
+def _search(visit: Visit) -> Search:
+    given = {name: visit.text(name) for name in (*_FILTERS, "cursor") if visit.text(name)}
+    try:
+        search = msgspec.convert(given, Filters).search()
+    except msgspec.ValidationError as error:
+        field = str(error).rpartition("$.")[2].rstrip("`")
+        raise Refusal("invalid_request", f"That {field} cannot be used.", field=field) from None
+    person = search.person and _person(visit.policy, search.person)
+    return replace(search, person=person, limit=PAGE)
+
+
+def _person(policy: Policy, typed: str) -> str:
+    """By id, email or name. Anything else may be an agent, or somebody who was removed."""
+    if typed in policy.people:
+        return typed
+    named = [
+        id
+        for id, person in policy.people.items()
+        if folded(typed) in (folded(id), folded(person.name), folded(person.email or ""))
+    ]
+    if len(named) > 1:
+        message = "Several people have that name. Give an id or an email."
+        raise Refusal("invalid_request", message, field="person")
+    return named[0] if named else typed
+
+
+async def _find(visit: Visit, search: Search) -> tuple[list[Ticket], str | None]:
+    found, cursor = await visit.parts.gate.find(visit.viewer, search)
+    if search.target:  # Or a search would confirm a guess at what a draft is about.
+        found = [t for t in found if not is_draft_to(t, t.current, visit.viewer, visit.policy)]
+    return found, cursor
+
+
+def _csv(lines: Iterable[Iterable[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(lines)
+    return text.getvalue()

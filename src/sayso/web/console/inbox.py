@@ -1,0 +1,58 @@
+"""What waits for me, what needs attention, and what I asked for."""
+
+from starlette.responses import Response
+
+from sayso.core.decisions import standing_approvals
+from sayso.core.lifecycle import State
+from sayso.core.tickets import Ticket
+from sayso.core.views import is_draft_to, is_requester
+from sayso.store.search import Search
+from sayso.web.console.showing import rows
+from sayso.web.console.visits import Visit
+
+WAITING_SHOWN = 25
+OTHERS_SHOWN = 8
+
+
+async def show(visit: Visit) -> Response:
+    gate, viewer, policy = visit.parts.gate, visit.viewer, visit.policy
+    approves = any(policy.approves(viewer.id, scope) for scope in policy.scopes)
+    waiting = await _waiting(visit) if approves else []
+    doubtful, more_doubtful = await gate.find(
+        viewer, Search(state=State.NEEDS_ATTENTION, limit=OTHERS_SHOWN)
+    )
+    own, more_own = await gate.find(viewer, Search(requested_by=viewer.id, limit=OTHERS_SHOWN))
+    return visit.page(
+        "inbox",
+        approves=approves,
+        waiting=rows(waiting[:WAITING_SHOWN], viewer, policy),
+        more_waiting=len(waiting) > WAITING_SHOWN,
+        doubtful=rows(doubtful, viewer, policy),
+        more_doubtful=more_doubtful,
+        own=rows(own, viewer, policy),
+        more_own=more_own,
+    )
+
+
+async def _waiting(visit: Visit) -> list[Ticket]:
+    """One more than is shown, if there are that many. The scopes' caps bound the search."""
+    found: list[Ticket] = []
+    cursor, limit = None, WAITING_SHOWN + 1
+    while len(found) <= WAITING_SHOWN:
+        search = Search(state=State.AWAITING_APPROVAL, cursor=cursor, limit=limit)
+        page, cursor = await visit.parts.gate.find(visit.viewer, search)
+        found += [ticket for ticket in page if _waits_for(visit, ticket)]
+        limit = min(4 * limit, 500)
+        if cursor is None:
+            break
+    return found
+
+
+def _waits_for(visit: Visit, ticket: Ticket) -> bool:
+    viewer, policy, current = visit.viewer, visit.policy, ticket.current
+    return (
+        policy.approves(viewer.id, ticket.scope)
+        and (current.requester_may_approve or not is_requester(ticket, viewer.id, policy))
+        and viewer.id not in standing_approvals(ticket, current, policy)
+        and not is_draft_to(ticket, current, viewer, policy)
+    )

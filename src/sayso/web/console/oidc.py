@@ -1,0 +1,93 @@
+"""OpenID Connect's code flow, with PKCE.
+
+A flow is one random secret in the browser's cookie. Its state, nonce and verifier are derived from
+that, so any process can finish it and a stranger who starts one stores nothing here.
+"""
+
+import asyncio
+import hmac
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import structlog
+
+from sayso.core.refusals import Refusal, Unavailable
+from sayso.engine.sessions import hashed
+from sayso.net.transport import checked_url, trust
+from sayso.web.console.parts import Parts
+
+log = structlog.get_logger()
+
+DEADLINE_SECONDS = 15
+_ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri", "userinfo_endpoint")
+
+
+async def authorization_url(parts: Parts, flow: str) -> str:
+    async with _client(parts) as client:
+        started = await client.create_authorization_url(
+            _callback(parts),
+            state=hashed(f"state:{flow}"),
+            nonce=hashed(f"nonce:{flow}"),
+            code_verifier=hashed(f"verifier:{flow}"),
+        )
+    return str(started["url"])
+
+
+async def verified_email(parts: Parts, flow: str, reply: Mapping[str, str]) -> str:
+    state = reply.get("state", "").encode()
+    if not (flow and hmac.compare_digest(state, hashed(f"state:{flow}").encode())):
+        raise _no("This sign-in was not started in this browser, or took too long. Try again.")
+    if not reply.get("code"):
+        raise _no("The provider did not sign you in.")
+    async with _client(parts) as client:
+        token = await client.fetch_access_token(
+            _callback(parts), code=reply["code"], code_verifier=hashed(f"verifier:{flow}")
+        )
+        claims = await client.parse_id_token(token, hashed(f"nonce:{flow}"))
+        if claims and "email_verified" not in claims:
+            claims = await client.userinfo(token=token | {"userinfo": claims})
+    # Some providers send the word and not the boolean.
+    if not (claims and claims.get("email") and claims.get("email_verified") in (True, "true")):
+        raise _no("The provider does not say that your email is verified, so Sayso cannot use it.")
+    return str(claims["email"])
+
+
+@asynccontextmanager
+async def _client(parts: Parts) -> AsyncIterator[Any]:
+    """Made afresh each time, so that a rotated secret or key needs no restart."""
+    if (provider := parts.provider) is None:
+        raise Refusal("not_found", "No sign-in provider is configured.")
+    from authlib.integrations.starlette_client import StarletteOAuth2App
+
+    try:
+        async with asyncio.timeout(DEADLINE_SECONDS):
+            client = StarletteOAuth2App(
+                None,  # type: ignore[arg-type]  # It would keep a flow, which we derive.
+                client_id=provider.client_id,
+                client_secret=await provider.client_secret.read(),
+                server_metadata_url=f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration",
+                client_kwargs={
+                    "scope": "openid email",
+                    "code_challenge_method": "S256",
+                    "verify": trust(provider.ca_file),
+                    "trust_env": False,
+                },
+            )
+            metadata = await client.load_server_metadata()
+            for name in metadata.keys() & _ENDPOINTS:
+                checked_url(metadata[name].partition("?")[0])
+            yield client
+    except Exception as error:
+        # The library's own text can quote a token. A stranger is not told where a secret is kept.
+        cause = error.message if isinstance(error, Refusal) else type(error).__name__
+        log.warning("signing in failed", cause=cause)
+        raise Unavailable("Signing in with the provider failed. Try again.") from None
+
+
+def _callback(parts: Parts) -> str:
+    return f"{parts.url}/sign-in/callback"
+
+
+def _no(message: str) -> Refusal:
+    return Refusal("unauthenticated", message)

@@ -1,0 +1,130 @@
+"""A ticket's page, and the commands that a person gives there."""
+
+import asyncio
+from functools import partial
+
+from msgspec.structs import replace
+from starlette.responses import RedirectResponse, Response
+
+from sayso.core.cards import requester_name
+from sayso.core.change import decide
+from sayso.core.chat import Button, Card, ChatError
+from sayso.core.decisions import Abandon, Cancel, Close, Confirm, Decide, Intervention
+from sayso.core.facts import facts
+from sayso.core.identities import Caller
+from sayso.core.policy import Policy
+from sayso.core.refusals import Refusal, Unavailable
+from sayso.core.text import listed
+from sayso.core.tickets import Revision, Ticket
+from sayso.store import ledger
+from sayso.web.console.showing import Shown
+from sayso.web.console.timeline import timeline
+from sayso.web.console.visits import Visit
+from sayso.web.problems import status_of
+
+_INTERVENTIONS = {"cancel": Cancel, "confirm": Confirm, "abandon": Abandon, "close": Close}
+_CANCEL = Button(id="cancel", label="Cancel request", value="", asks="Why are you cancelling it?")
+_CLOSE = Button(id="close", label="Close ticket", value="", asks="Why are you closing it?")
+# A person whom the policy stops for now is told why. Anyone else is just offered no button.
+_WORTH_SAYING = ("self_approval", "still_in_flight", "deadline_passed", "action_not_allowed")
+PERMALINK_SECONDS = 10
+
+
+async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
+    """After a refusal it shows the revision that was acted on, never a newer one in its place."""
+    whole = await _load(visit)
+    shown = Shown(whole, visit.viewer, visit.policy)
+    ticket = shown.ticket
+    revision = ticket.revision(visit.number("revision", shown.in_focus.number))
+    card = shown.card(revision)
+    buttons, hindrance = _offered(visit, whole, revision, card)
+    entries = await visit.parts.gate.store.look_up(partial(ledger.entries, chain=ticket.id))
+    result = ticket.report(revision).result
+    return visit.page(
+        "ticket",
+        status_of(refusal) if refusal else 200,
+        shown=shown,
+        ticket=ticket,
+        revision=revision,
+        card=card,
+        identities=_identities(ticket, revision, visit.policy),
+        buttons=buttons,
+        hindrance=hindrance,
+        changes=shown.changes(revision),
+        result=facts(result if isinstance(result, dict) else {"result": result}) if result else (),
+        moments=list(timeline(entries, shown, visit.policy)),
+        refusal=refusal,
+    )
+
+
+async def act(visit: Visit) -> Response:
+    id = visit.request.path_params["id"]
+    command = _command(
+        visit.viewer,
+        visit.text("do"),
+        visit.number("revision"),
+        visit.text("digest"),
+        visit.text("note") or None,
+    )
+    try:
+        await visit.parts.gate.act(id, command)
+    except Refusal as refusal:
+        # To someone who may not see the ticket, this answers as if there were none.
+        return await show(visit, refusal)
+    return visit.go(f"/tickets/{id}?revision={command.revision}")
+
+
+async def thread(visit: Visit) -> Response:
+    """The platform is asked for the address only when someone follows the link."""
+    shown = Shown(await _load(visit), visit.viewer, visit.policy)
+    in_room = visit.text("room") and not shown.outside_room
+    place = shown.ticket.room if in_room else shown.ticket.origin.place
+    if not (place and place.thread and place.connection in visit.parts.chats):
+        raise Refusal("not_found", "This ticket has no such thread.")
+    try:
+        async with asyncio.timeout(PERMALINK_SECONDS):
+            chat = visit.parts.chats[place.connection]
+            return RedirectResponse(await chat.permalink(replace(place, thread=None), place.thread))
+    except (ChatError, TimeoutError):
+        raise Unavailable(f"{place.connection} did not give the thread's address.") from None
+
+
+async def _load(visit: Visit) -> Ticket:
+    return await visit.parts.gate.ticket(visit.viewer, visit.request.path_params["id"])
+
+
+def _identities(ticket: Ticket, revision: Revision, policy: Policy) -> dict[str, str | None]:
+    return {
+        "Requested by": requester_name(ticket, policy),
+        "Run as": ticket.run_as,
+        "Addressed by": ticket.addressed_by,
+        "Decided by": listed([policy.name(decision.by) for decision in revision.decisions]),
+    }
+
+
+def _command(
+    by: Caller, name: str, revision: int, digest: str, note: str | None
+) -> Decide | Intervention:
+    if name in _INTERVENTIONS:
+        return _INTERVENTIONS[name](by, revision, note)
+    if name not in ("approve", "reject"):
+        raise Refusal("invalid_request", "That is not something that can be done to a ticket.")
+    return Decide(by, revision, digest, "approve" if name == "approve" else "reject", note)
+
+
+def _offered(
+    visit: Visit, ticket: Ticket, revision: Revision, card: Card
+) -> tuple[list[Button], str | None]:
+    """Each button is tried on the core, so that the page holds no rule of its own."""
+    buttons, hindrance, now = [], None, visit.parts.gate.store.now()
+    for button in (*card.buttons, _CANCEL, *[_CLOSE] * ticket.is_thread):
+        command = _command(visit.viewer, button.id, revision.number, revision.digest or "", "why")
+        try:
+            if decide(ticket, [command], visit.policy, now):
+                buttons.append(button)
+            elif button.id == "approve":
+                hindrance = "You have approved this. It waits for someone else."
+        except Refusal as refusal:
+            if refusal.code in _WORTH_SAYING:
+                hindrance = refusal.message
+    return buttons, hindrance
