@@ -224,7 +224,7 @@ async def test_a_rejection_gives_its_reason_and_closes_the_ticket(world, office)
 async def test_a_refusal_by_gravitee_is_told_as_a_failure(world, slack):
     await ask(world, slack)
     card = await live_card(slack)
-    world.gravitee.permissions.remove("UPDATE")
+    world.gravitee.permissions = "R"
     await slack.chat.click(slack.omar, card.id, "approve")
     await posted(slack, "Failed: the change was not made")
 

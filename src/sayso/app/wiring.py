@@ -26,8 +26,6 @@ from sayso.engine.messenger import Messenger
 from sayso.engine.tokens import Tokens
 from sayso.store.store import Store
 
-STOP_GRACE_SECONDS = 25.0
-
 
 class Sayso:
     def __init__(
@@ -96,6 +94,6 @@ class Sayso:
                 self.attempts.stopping = True
                 for loop in loops:
                     loop.cancel()
-                await self.jobs.stop(STOP_GRACE_SECONDS)
+                await self.jobs.stop(self.attempts.longest_send())
                 keeping_leases.cancel()
                 self.gate.tickets.dismiss_waiters()

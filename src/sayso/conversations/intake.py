@@ -106,9 +106,10 @@ class Intake:
 
     async def keep_cursors(self) -> None:
         while True:
+            # Taken before the sleep: a process that froze does not yet know its socket is dead.
+            at = self._store.now() - CURSOR_LAG
             await asyncio.sleep(MINUTE)
             for name, chat in self._messenger.chats.items():
                 if chat.ready:
-                    at = self._store.now() - CURSOR_LAG
                     with suppress(StoreUnavailable):
                         await self._store.commit(inbox.advance_cursor(name, at, unless=CATCH_UP))

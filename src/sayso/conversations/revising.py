@@ -46,7 +46,7 @@ class Revising:
         self, ticket: Ticket, by: Identity, message: Message, *, in_room: bool = False
     ) -> Revise | None:
         """None if the message need not even be kept. The ticket may be about to open."""
-        actions, first = self._actions(ticket), not ticket.revisions
+        actions, first = await self._actions(ticket), not ticket.revisions
         earlier = [words for d in ticket.words.values() if (words := ticket.read(d, Words))]
         asked = None if first else _asked(ticket, actions)
         # With a model, only a word or two are taken for a bare value. It reads the rest better.
@@ -89,7 +89,7 @@ class Revising:
             await self._gate.tickets.apply(id, Query(current.number, refusal.problem))
 
     async def _proposal(self, ticket: Ticket, draft: Draft) -> Propose:
-        actions, now = self._actions(ticket), self._gate.store.now()
+        actions, now = await self._actions(ticket), self._gate.store.now()
         if draft.action == ANSWER and not draft.arguments:
             how = "Write one here as `answer: TEXT`." if ticket.room else "Reply to try again."
             raise Refusal("no_answer", f"No answer could be drafted. {how}")
@@ -126,10 +126,12 @@ class Revising:
             log.warning("reading a thread as a form", ticket=ticket.id, cause=failure.message)
             return Reading(failed=True)
 
-    def _actions(self, ticket: Ticket) -> Actions:
+    async def _actions(self, ticket: Ticket) -> Actions:
         conversation = self._gate.policy.conversations.get(ticket.origin.conversation or "")
         if not isinstance(conversation, TicketConversation):
             raise Refusal("unknown_conversation", "Requests are no longer taken in this channel.")
+        for name in conversation.actions:
+            await self._gate.catalog.discovered(name)
         return {name: self._gate.catalog.write(name) for name in conversation.actions}
 
     def _model(self, ticket: Ticket) -> Model | None:

@@ -39,7 +39,8 @@ class ToolCalls:
         self._turn = turn
         self._say_once = say_once
 
-    def offered(self) -> list[Tool]:
+    async def offered(self) -> list[Tool]:
+        await self._gate.catalog.discovered()
         return [
             Tool(tool_name(name), action.description, action.schema)
             for _, name, action in self._gate.actions_for(self._caller)
@@ -47,6 +48,7 @@ class ToolCalls:
 
     async def run(self, call: ToolCall, done: list[Called]) -> Called:
         """Safe to repeat: the turn and the call's index name one ticket for good."""
+        await self._gate.catalog.discovered()
         names = {tool_name(name): name for _, name, _ in self._gate.actions_for(self._caller)}
         record = Called(index=len(done), call=call, action=names.get(call.name))
         try:

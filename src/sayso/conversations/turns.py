@@ -151,7 +151,7 @@ class Turns:
         try:
             async with asyncio.timeout(deadline - self._store.now()):
                 history = transcript(earlier, turn, news)
-                response = await model.respond(instructions, history, tools.offered())
+                response = await model.respond(instructions, history, await tools.offered())
         except (Unavailable, TimeoutError) as failure:
             if self._store.now() > turn.created_at + MAX_WAIT_FOR_MODEL:
                 return Ended("My model stayed unreachable for an hour. Please ask again.")

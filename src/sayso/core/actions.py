@@ -119,6 +119,8 @@ class Action(Generic[A]):
     """Only Sayso itself may call it: no model, token or wildcard reaches it."""
     timeout: float = 10.0
     """Seconds for one request to the target."""
+    gives_content: bool = False
+    """Its result is an MCP tool result, which `/mcp` passes on as it is."""
 
     @cached_property
     def schema(self) -> JsonObject:
@@ -235,6 +237,9 @@ class Connector:
 
     async def start(self) -> None:
         """Must return promptly even if the system is down."""
+
+    async def discovered(self) -> None:
+        """Waits until the verbs are known, if the first look for them is still under way."""
 
     async def close(self) -> None:
         pass

@@ -40,6 +40,7 @@ from sayso.store import tickets
 from sayso.store.commit import Conflict
 from sayso.store.database import StoreUnavailable
 
+COMMIT_SECONDS = 5.0
 PAUSE_POLL_SECONDS = 2.0
 # The holder wakes its rivals when it lets go. This is for a wake-up that was missed.
 RIVAL_POLL_SECONDS = 30.0
@@ -66,12 +67,19 @@ class Attempts:
                 return self._now() + (PAUSE_POLL_SECONDS if held else RIVAL_POLL_SECONDS)
             return next_look(ticket)
 
+        await self._gate.catalog.discovered(revision.action)
         if revision.open_attempt or revision.state is State.NEEDS_ATTENTION:
             ticket = await self._recover(ticket, revision)
         else:
             ticket = await self._attempt(ticket, revision)
         due_at = next_look(ticket)
         return self._next_check(ticket.claimant) if ticket.claimant and due_at else due_at
+
+    def longest_send(self) -> float:
+        """How many seconds an attempt that is in flight now may still need."""
+        connectors = self._gate.catalog.connectors.values()
+        timeouts = [action.timeout for each in connectors for action in each.actions.values()]
+        return 2 * max(timeouts) + COMMIT_SECONDS
 
     async def _claim_or_wait(self, ticket: Ticket) -> Ticket:
         current = ticket.current

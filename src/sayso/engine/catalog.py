@@ -14,6 +14,12 @@ class Catalog:
     def __init__(self, connectors: Mapping[str, Connector]) -> None:
         self.connectors = {**connectors, "ticket": Connector({"answer": Answer()})}
 
+    async def discovered(self, action: str | None = None) -> None:
+        """Just after a start, waits until this action's connection, or each, lists its verbs."""
+        for name in [action.partition(".")[0]] if action else self.connectors:
+            if (connector := self.connectors.get(name)) and connector.discovers_actions:
+                await connector.discovered()
+
     def action(self, name: str, *, internal: bool = False) -> Action[Any]:
         connection, _, verb = name.partition(".")
         connector = self.connectors.get(connection)

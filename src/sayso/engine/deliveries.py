@@ -1,7 +1,7 @@
 """Jobs that make a ticket's chat messages match what the ticket is now."""
 
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -29,6 +29,8 @@ from sayso.engine.pacing import Urgency
 from sayso.store import messages
 from sayso.store.messages import Placed
 
+Task = Callable[[], Awaitable[None]]
+
 _URGENCY = {
     "outcome": Urgency.OUTCOME,
     "late": Urgency.OUTCOME,
@@ -48,29 +50,35 @@ class Deliveries:
         ticket = await self._open_room(await self._gate.tickets.load(id))
         placed = await self._placed(id)
         missing = [n for n in notices(ticket, self._gate.policy) if not _is_filled(placed, n.slot)]
-        try:
+        async with self._then_editing(id):
             await _each(partial(self._deliver, id, notice) for notice in missing)
-        finally:
-            if any(notice.card for notice in missing):
-                await self._jobs.schedule(Kind.EDIT, id)
         if live_card(ticket):
             await self._jobs.schedule(Kind.COPY, id)
 
     async def copy(self, id: str) -> None:
         """The `copy` job: DMs and reminders, which only ever follow the card itself."""
-        ticket, policy = await self._gate.tickets.load(id), self._gate.policy
-        placed, live = await self._placed(id), live_card(ticket)
+        async with self._then_editing(id):
+            await _each(self._copies(await self._gate.tickets.load(id), await self._placed(id)))
+
+    def _copies(self, ticket: Ticket, placed: dict[str, Placed]) -> Iterator[Task]:
+        live, policy = live_card(ticket), self._gate.policy
         if not (live and (original := placed.get(card_slot(live.number))) and original.message):
             return
         people = recipients(ticket, live, policy) if ticket.is_thread and not ticket.room else []
-        tasks = [
-            partial(self._copy, id, original.place.connection, live.number, person)
-            for person in people
-            if not _is_filled(placed, card_slot(live.number, person))
-        ]
+        for person in people:
+            if not _is_filled(placed, card_slot(live.number, person)):
+                yield partial(self._copy, ticket.id, original.place.connection, live.number, person)
         if (due := reminder(ticket, policy)) and not _is_filled(placed, due.slot):
-            tasks.append(partial(self._remind, id, due))
-        await _each(tasks)
+            yield partial(self._remind, ticket.id, due)
+
+    @asynccontextmanager
+    async def _then_editing(self, id: str) -> AsyncIterator[None]:
+        """The ticket may have changed while a card was on its way, in this run or one that died."""
+        try:
+            yield
+        finally:
+            if any(map(card_in, await self._placed(id))):
+                await self._jobs.schedule(Kind.EDIT, id)
 
     async def edit(self, id: str) -> None:
         """The `edit` job. A card that is still being posted is drawn afresh when its turn comes."""
@@ -79,7 +87,6 @@ class Deliveries:
             for placed in (await self._placed(id)).values()
             if (found := card_in(placed.slot))
         ]
-        await self._gate.tickets.load(id)
         await _each(
             partial(
                 self._messenger.redraw, placed, partial(self._card, id, placed.place, number, to)
@@ -99,7 +106,7 @@ class Deliveries:
         )
 
     async def _card(self, id: str, place: Place, number: int, person: str = "") -> Post:
-        return self.draw(await self._gate.tickets.recall(id), number, place, person)
+        return self.draw(await self._gate.tickets.load(id), number, place, person)
 
     async def _new_card(self, id: str, place: Place, number: int, person: str = "") -> Post | None:
         ticket = await self._gate.tickets.load(id)
@@ -124,7 +131,6 @@ class Deliveries:
             )
             draw = partial(self._new_card, id, place, number, person)
             await self._messenger.post(id, card_slot(number, person), place, draw, Urgency.COPY)
-            await self._jobs.schedule(Kind.EDIT, id)
 
     async def _remind(self, id: str, due: Notice) -> None:
         async def draw() -> Post | None:
@@ -172,7 +178,7 @@ def _is_filled(placed: dict[str, Placed], slot: str) -> bool:
     return slot in placed and bool(placed[slot].message or placed[slot].gone)
 
 
-async def _each(tasks: Iterable[Callable[[], Awaitable[None]]]) -> None:
+async def _each(tasks: Iterable[Task]) -> None:
     """One message that cannot be delivered does not keep the others back."""
     failure = None
     for task in tasks:

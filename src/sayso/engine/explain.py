@@ -21,7 +21,7 @@ from sayso.core.tickets import Origin, Request, Revision, Terms, Ticket
 from sayso.core.times import format_duration
 from sayso.core.values import JsonObject, checked_arguments
 from sayso.engine.catalog import Catalog
-from sayso.engine.gate import Call, Gate
+from sayso.engine.gate import Call, scope_for
 
 
 class Explanation(Struct, frozen=True):
@@ -49,7 +49,7 @@ def explain(
     scope = rule = None
     try:
         action = _listed_action(catalog, call.action)
-        scope = Gate.scope_for(_Holder(policy), caller, call)  # type: ignore[arg-type]
+        scope = scope_for(policy, caller, call)
         rule = policy.scopes[scope].listing(call.action)
         if not any_arguments:
             call = replace(call, arguments=_as_sealed(action, call.arguments))
@@ -65,10 +65,6 @@ def explain(
         found = Explanation("refused", sentence, code=refusal.code)
     source = f" The rule is {rule} in the scope {scope}." if rule else ""
     return replace(found, sentence=found.sentence + source, scope=scope, rule=rule)
-
-
-class _Holder(Struct):
-    policy: Policy
 
 
 def _listed_action(catalog: Catalog, name: str) -> Action[Any] | None:

@@ -86,28 +86,12 @@ class Gate:
             for name, action in self.catalog.listed_in(rules)
         ]
 
-    def scope_for(self, caller: Caller, call: Call) -> str:
-        """The one scope in which this caller may make this call."""
-        policy = self.policy
-        agent = policy.agents.get(caller.agent or "")
-        named = call.scope or (agent and agent.scope)
-        allowed = [s for s in ([named] if named else policy.scopes) if policy.may_ask(caller, s)]
-        if not allowed:
-            raise Refusal("not_requester", "You may not ask for anything in that scope.")
-        found = [s for s in allowed if call.internal or policy.scopes[s].listing(call.action)]
-        if not found:
-            raise Refusal("action_not_allowed", f"No scope of yours allows {call.action}.")
-        if len(found) > 1:
-            raise Refusal(
-                "scope_required", f"Name the scope: {listed(found, 'or')}.", field="scope"
-            )
-        return found[0]
-
     async def call(self, caller: Caller, call: Call) -> Called:
         if not call.internal:
             self._count(caller)
+        await self.catalog.discovered(call.action)
         action = self.catalog.action(call.action, internal=call.internal)
-        scope = self.scope_for(caller, call)
+        scope = scope_for(self.policy, caller, call)
         typed = checked_arguments(call.arguments)
         turn = call.origin.turn if call.origin else None
         context = Context(
@@ -148,10 +132,16 @@ class Gate:
             return equal
 
         action = self.catalog.write(call.action)
-        proposal = await propose(
-            self.store, call.action, action, call.arguments, call.reason, context,
-            fingerprint, _repeats(equal),
-        )  # fmt: skip
+        try:
+            proposal = await propose(
+                self.store, call.action, action, call.arguments, call.reason, context,
+                fingerprint, _repeats(equal),
+            )  # fmt: skip
+        except Refusal:
+            # The same call may have run in another process meanwhile, and changed the target.
+            if key and await self.ticket_under(key):
+                raise Conflict("keys") from None
+            raise
         cards = self.policy.scope(scope).cards
         board = Place(cards.connection, cards.channel) if cards else None
         blank = self.blank(caller, scope, call.origin or Origin("call", board))
@@ -244,6 +234,21 @@ class Gate:
         return await self.store.scan(
             partial(search.find, search=query, viewer=viewer, scopes=scopes)
         )
+
+
+def scope_for(policy: Policy, caller: Caller, call: Call) -> str:
+    """The one scope in which this caller may make this call."""
+    agent = policy.agents.get(caller.agent or "")
+    named = call.scope or (agent and agent.scope)
+    allowed = [s for s in ([named] if named else policy.scopes) if policy.may_ask(caller, s)]
+    if not allowed:
+        raise Refusal("not_requester", "You may not ask for anything in that scope.")
+    found = [s for s in allowed if call.internal or policy.scopes[s].listing(call.action)]
+    if not found:
+        raise Refusal("action_not_allowed", f"No scope of yours allows {call.action}.")
+    if len(found) > 1:
+        raise Refusal("scope_required", f"Name the scope: {listed(found, 'or')}.", field="scope")
+    return found[0]
 
 
 def _key_of(caller: Caller, call: Call) -> str | None:

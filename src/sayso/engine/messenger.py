@@ -50,8 +50,7 @@ class Messenger:
     ) -> Placed | None:
         """Fill the slot, unless it is filled. Raises `ChatError`; calling again is safe."""
         async with self._lock((owner, slot)):
-            placed = await self._store.look_up(partial(messages.in_slot, owner=owner, slot=slot))
-            if placed is None:
+            if (placed := await self._in_slot(owner, slot)) is None:
                 placed = Placed(place, owner, slot, secrets.token_hex(12), self._store.now())
                 try:
                     await self._store.commit(messages.begin(placed))
@@ -59,7 +58,7 @@ class Messenger:
                     raise ChatError("another process is posting this message") from None
             elif (placed := await self.trace(placed)).message or placed.gone:
                 return placed
-            send = partial(self._send, placed, post)
+            send = partial(self._send_first, placed, post)
             key = ("post", placed.place.connection, placed.place.channel)
             return await self._record(await self.pacer.call(key, urgency, send))
 
@@ -83,14 +82,15 @@ class Messenger:
         if self._lock((placed.owner, placed.slot)).locked():
             return  # It is being posted, and whoever posts it redraws it afterwards.
         placed = await self.trace(placed)
-        if not placed.message or placed.gone:
-            return
-        if (wanted := await _drawn(post)) and _look(placed, wanted) != placed.drawn:
+        key = ("edit", placed.place.connection, placed.place.channel)
+        # It looks again after an edit, which a process that froze may have made from an old state.
+        while placed.message and not placed.gone:
+            if not (wanted := await _drawn(post)) or _look(placed, wanted) == placed.drawn:
+                return
             # Until the edit is known to have landed, what the message shows is unknown.
             await self._record(placed := replace(placed, drawn=None))
-            key = ("edit", placed.place.connection, placed.place.channel)
-            edit = partial(self._send, placed, post)
-            await self._record(await self.pacer.call(key, Urgency.CARD, edit))
+            edited = await self.pacer.call(key, Urgency.CARD, partial(self._send, placed, post))
+            placed = await self._record(edited) or placed
 
     async def trace(self, placed: Placed) -> Placed:
         """Look for a post that was begun and is not known to have landed."""
@@ -121,6 +121,14 @@ class Messenger:
             await self.pacer.call(("whisper", event.place.connection), Urgency.REPLY, whisper)
         except ChatError as error:
             log.info("a private line was not delivered", cause=str(error))
+
+    async def _in_slot(self, owner: str, slot: str) -> Placed | None:
+        return await self._store.look_up(partial(messages.in_slot, owner=owner, slot=slot))
+
+    async def _send_first(self, placed: Placed, post: Post | Draw) -> Placed | None:
+        """The wait for a turn can outlast a lease, and another process may have posted since."""
+        stored = await self._in_slot(placed.owner, placed.slot)
+        return stored if stored and stored.message else await self._send(placed, post)
 
     async def _send(self, placed: Placed, post: Post | Draw) -> Placed | None:
         if (current := await _drawn(post)) is None:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from sayso.core.change import Command, decide
@@ -13,6 +12,7 @@ from sayso.core.tickets import Ticket
 from sayso.engine.locks import Locks
 from sayso.store import tickets
 from sayso.store.commit import Conflict, Writes
+from sayso.store.database import StoreUnavailable
 from sayso.store.store import Store
 
 REMEMBERED = 512
@@ -24,15 +24,17 @@ class Tickets:
         self._policy = policy
         self._lock = Locks()
         self._closing = False
+        self._heard = 0
         self._recent: dict[str, Ticket] = {}
         self._waiting: dict[str, set[asyncio.Future[Ticket | None]]] = {}
 
     async def load(self, id: str) -> Ticket:
         """The ticket as it is stored now."""
+        heard = self._heard
         ticket = await self._store.look_up(partial(tickets.load, id=id)) if is_id(id) else None
         if ticket is None:
             raise not_found()
-        self._remember(ticket)
+        self._remember(ticket, heard)
         return ticket
 
     async def recall(self, id: str) -> Ticket:
@@ -50,9 +52,13 @@ class Tickets:
         async with self._lock(id):
             if remembered := self._recent.get(id):
                 # A no, unlike a commit, is not checked, so it must not rest on a remembered copy.
-                with suppress(Refusal, Conflict):
+                try:
                     if changed := await self._commit(remembered, commands, also):
                         return changed
+                except StoreUnavailable:
+                    raise
+                except (Refusal, Conflict):
+                    pass
             while True:
                 ticket = await self.load(id)
                 try:
@@ -85,6 +91,7 @@ class Tickets:
 
     def hear(self, ids: list[str] | None) -> None:
         """Another process brought these tickets to rest; None means that it may be any."""
+        self._heard += 1
         if ids is None:
             self._recent.clear()
         for id in list(self._waiting) if ids is None else ids:
@@ -106,21 +113,23 @@ class Tickets:
         writes = tickets.save(transition, scope.max_open_tickets if scope else 0, now)
         stored = self._store.commit(writes.extend(also) if also else writes)
         # A callback, because the commit goes through even if our caller is cancelled meanwhile.
-        stored.add_done_callback(partial(self._committed, transition.ticket))
+        stored.add_done_callback(partial(self._committed, transition.ticket, self._heard))
         await asyncio.shield(stored)
         return transition.ticket
 
-    def _committed(self, ticket: Ticket, stored: asyncio.Future[None]) -> None:
+    def _committed(self, ticket: Ticket, heard: int, stored: asyncio.Future[None]) -> None:
         if stored.exception():
             self._recent.pop(ticket.id, None)
             self._wake(ticket.id, None)
             return
-        self._remember(ticket)
+        self._remember(ticket, heard)
         if ticket.at_rest:
             self._wake(ticket.id, ticket)
 
-    def _remember(self, ticket: Ticket) -> None:
+    def _remember(self, ticket: Ticket, heard: int) -> None:
         known = self._recent.pop(ticket.id, ticket)
+        if heard != self._heard:
+            return  # News came while it was on its way, and a waiter must not miss that.
         self._recent[ticket.id] = ticket if ticket.version >= known.version else known
         if len(self._recent) > REMEMBERED:
             del self._recent[next(iter(self._recent))]

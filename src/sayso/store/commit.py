@@ -118,19 +118,24 @@ class GroupCommit:
         except StoreUnavailable as error:
             if error.deadlock and tries < DEADLOCK_TRIES:
                 return await self._commit(group, tries + 1)
+            if error.bad_row:
+                return await self._find_loser(group, error)
             self.failing = True
             _finish(group, error)
         except Exception as error:
-            if len(group) == 1:
-                return _finish(group, error)
-            # Nothing was stored. Halving finds the loser in few commits.
-            await self._commit(group[: len(group) // 2])
-            await self._commit(group[len(group) // 2 :])
+            await self._find_loser(group, error)
         else:
             self.failing = self.failing and not writes.rows
             _finish(group, None)
             if worker:
                 worker.committed(writes.dropped_jobs, leased)
+
+    async def _find_loser(self, group: list[Member], error: Exception) -> None:
+        """Nothing was stored. Halving finds the loser in few commits."""
+        if len(group) == 1:
+            return _finish(group, error)
+        await self._commit(group[: len(group) // 2])
+        await self._commit(group[len(group) // 2 :])
 
 
 def apply(db: Connection, writes: Writes) -> None:

@@ -27,6 +27,8 @@ class StoreUnavailable(Unavailable):
         message = f"Sayso's database cannot be used ({code or type(cause).__name__})."
         super().__init__(message, code="store_unavailable")
         self.deadlock = code == "40P01"
+        self.bad_row = str(code).startswith(("22", "54"))
+        """PostgreSQL refused a value, such as one too long for an index, and is itself well."""
 
 
 class Database(Protocol):

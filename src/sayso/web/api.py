@@ -154,8 +154,9 @@ class Api:
 
     async def actions(self, request: Request) -> Response:
         """What the caller may ask for, with schemas."""
-        items = []
-        for scope, name, action in self._gate.actions_for(await self._caller(request)):
+        caller, items = await self._caller(request), []
+        await self._gate.catalog.discovered()
+        for scope, name, action in self._gate.actions_for(caller):
             rule = self._gate.policy.scopes[scope].rule(name) if isinstance(action, Write) else None
             items.append(
                 {
