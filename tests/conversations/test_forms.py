@@ -27,6 +27,7 @@ STYLES = [
     *("*{}*: {}", "*{}:* {}", "**{}:** {}", "**{}**: **{}**", "*{}: {}*", "_{}_: _{}_", "_{}:_ {}"),
     *("`{}: {}`", "{}: `{}`", "`{}`: `{}`", "```{}: {}```", "{}: “{}”", "{}: '{}'", "*{}:* `{}`"),
     *("- {}: {}", "• {}: {}", "> {}: {}", "* {}: {}", "1. {}: {}", "• *{}:* {}", "@U0BOT {}: {}"),
+    *("1. *{}:* {}", "2) {}: {}", "* **{}:** {}", "@U0BOT *{}:* {}", "1. {}: `{}`"),
 ]
 
 
@@ -57,6 +58,11 @@ def test_the_way_a_form_is_typed_makes_no_difference(lines, styles, case, ending
         ("note: it is for billing", REASON, {REASON: "note: it is for billing"}),
         ("expires: 9d", REASON, {"expires": "9d"}),
         ("reason: `a` and `b`", None, {REASON: "`a` and `b`"}),
+        ("1. reason: the nightly job", None, {REASON: "the nightly job"}),
+        ('reason: "a", "b"', None, {REASON: '"a", "b"'}),
+        ("reason: 'Dana's job'", None, {REASON: "Dana's job"}),
+        ("subscription: _sub_1_", None, {"subscription_id": "sub_1"}),
+        ("Here: \n```expires: 9d\nwhy: tests```\nthanks", None, {"expires": "9d", REASON: "tests"}),
         (
             "reason: see https://wiki.example/a?b=c",
             None,

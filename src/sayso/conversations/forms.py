@@ -27,6 +27,7 @@ _CLEANED = str.maketrans(
 _MARKS = "`*_~\"'"
 _LINE = re.compile(r"([^:=]{1,200})[:=](?!//)(.*)")
 _MENTIONS = re.compile(r"(@\w+[ ,]*)*")
+_LEAD = re.compile(r"([ >•-]|\* |[0-9]+[.)] |@\w+,?)*")  # A quote, a bullet, a number or a mention.
 _URL = re.compile(r"https?://[^\s<>`*\"']{1,2000}")
 
 
@@ -35,7 +36,7 @@ def read_form(text: str, actions: Actions, asked: str | None = None) -> JsonObje
 
     `asked` is the field that was just asked for, which a bare value answers.
     """
-    text, questions = text.translate(_CLEANED), _questions(actions)
+    text, questions = _cleaned(text), _questions(actions)
     found = list(_from_links(text, actions))
     for line in text.splitlines():
         for question, value in _labelled(line, questions):
@@ -50,7 +51,7 @@ def read_form(text: str, actions: Actions, asked: str | None = None) -> JsonObje
 
 
 def asks_again(text: str) -> bool:
-    return _unwrapped(text.translate(_CLEANED)).lower().rstrip(".!") in ("retry", "try again")
+    return _unwrapped(_cleaned(text)).lower().rstrip(".!") in ("retry", "try again")
 
 
 def drafted(messages: Iterable[Words], actions: Actions) -> Draft:
@@ -88,6 +89,11 @@ def asking(questions: list[Question], draft: Draft) -> Refusal:
     return Refusal("missing_field", text, field=first.argument)
 
 
+def _cleaned(text: str) -> str:
+    """A fence can open on one line and close on another, so it goes before lines are read."""
+    return text.translate(_CLEANED).replace("```", "")
+
+
 def _questions(actions: Actions) -> list[Question]:
     questions = {q.argument: q for action in actions.values() for q in action.questions}
     return [*questions.values(), ASK_REASON, *([_ask_action(actions)] if len(actions) > 1 else [])]
@@ -111,10 +117,10 @@ def _from_links(text: str, actions: Actions) -> Iterator[tuple[str, Json]]:
 def _labelled(line: str, questions: list[Question]) -> Iterator[tuple[Question, str]]:
     if (match := _LINE.fullmatch(line.strip())) is None:
         return
-    label, value = match[1].lower(), match[2]
+    label, value = _LEAD.sub("", match[1].lower(), 1), match[2]
     # In `*label:* value` and `*label: value*` the label opened a mark that closes later.
     for mark in _MARKS:
-        if unclosed := len(label.lstrip(" >-•")) - len(label.lstrip(" >-•").lstrip(mark)):
+        if unclosed := len(label) - len(label.lstrip(mark)):
             opened = "" if label.rstrip().endswith(mark) else mark * unclosed
             value = (
                 value.removeprefix(opened) if value.startswith(opened) else opened + value.strip()
@@ -138,6 +144,9 @@ def _unwrapped(value: str) -> str:
     value = value.strip()
     for _ in range(12):
         if len(value) < 2 or value[0] != value[-1] or value[0] not in _MARKS:
+            break
+        # In "`a` and `b`" the first mark closes before the end. In "_a_b_" it does not.
+        if re.search(rf"\S{re.escape(value[0])}(?![^\W_])", value.strip(value[0])):
             break
         value = value[1:-1].strip()
     return value
