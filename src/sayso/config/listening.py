@@ -1,13 +1,15 @@
 """The address at which the server listens."""
 
+import re
+
 DEFAULT_LISTEN = "127.0.0.1:8470"
 
 
 def address(listen: str) -> tuple[str, int]:
-    host, _, port = listen.strip().rpartition(":")
-    if not (host and port.isascii() and port.isdecimal() and 0 < int(port) < 65536):
+    given = re.fullmatch(r"([A-Za-z0-9.:%_\[\]-]+):([0-9]{1,5})", listen.strip())
+    if not (given and 0 < int(given[2]) < 65536):
         raise ValueError(f"write `listen` as HOST:PORT, such as {DEFAULT_LISTEN}")
-    return host.strip("[]"), int(port)
+    return given[1].strip("[]"), int(given[2])
 
 
 def local_url(listen: str) -> str:

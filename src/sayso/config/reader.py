@@ -5,20 +5,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from sayso.config.settings import Settings
-from sayso.config.yaml_file import YamlFile
+from sayso.config.yaml_file import MAX_FAULTS_SHOWN, YamlFile
 from sayso.core.actions import Connector
 from sayso.core.chat import Chat
 from sayso.core.models import Model
 from sayso.core.policy import Policy
-from sayso.core.references import Known, faults, suggestion
+from sayso.core.references import Known, faults
 from sayso.core.refusals import Fault, Refusal
-from sayso.core.validation import Faults, validated
+from sayso.core.text import suggestion
+from sayso.core.validation import Faults, unknown_key, validated
 from sayso.net.settings import ConnectionSettings
 from sayso.net.vault import Vault, VaultSettings
 
@@ -75,13 +77,13 @@ def load(path: Path) -> Config:
     file = YamlFile.read(path)
     try:
         config = _config(path.absolute(), file.data)
-        if dangling := [
-            *faults(config.policy, connect(config.connections).known),
-            *_local_faults(config),
-        ]:
+        known = connect(config.connections).known
+        found = chain(faults(config.policy, known), _local_faults(config))
+        # Each suggestion compares a name with all the others, so only those to be shown are made.
+        if dangling := list(islice(found, MAX_FAULTS_SHOWN + 1)):
             raise Faults(dangling)
-    except Faults as found:
-        raise file.refusal(found.faults) from None
+    except Faults as wrong:
+        raise file.refusal(wrong.faults) from None
     return config
 
 
@@ -126,7 +128,7 @@ def _config(path: Path, data: dict[Any, Any]) -> Config:
     policy = part(Policy, {key: data.pop(key) for key in Policy.model_fields if key in data})
     keys = [*Settings.model_fields, *Policy.model_fields, "connections", "vault"]
     for key in [key for key in data if key not in keys]:
-        found.append(Fault((key,), f"unknown key; {suggestion(str(key), keys)}"))
+        found.append(Fault((key,), unknown_key(key, keys)))
         del data[key]
     settings = part(Settings, data)
     if not isinstance(entries, dict):

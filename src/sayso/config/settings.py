@@ -1,5 +1,6 @@
 """The top-level settings: where Sayso keeps its data, and where it is reached."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Tag
 from sayso.config.listening import DEFAULT_LISTEN, address, local_url
 from sayso.core.policy import Part
 from sayso.core.times import Duration
-from sayso.net.paths import ConfigPath
+from sayso.net.paths import ConfigPath, from_folder
 from sayso.net.secrets import Secret
 from sayso.net.transport import checked_url
 
@@ -18,7 +19,7 @@ _SQLITE = "sqlite:///"
 def database_url(url: str, folder: Path = Path()) -> str:
     """A SQLite path starts from `folder`. Raises ValueError, without quoting the address."""
     if url.startswith(_SQLITE) and url != _SQLITE and ":memory:" not in url and "?" not in url:
-        return _SQLITE + str(folder / Path(url.removeprefix(_SQLITE)).expanduser())
+        return _SQLITE + str(from_folder(Path(url.removeprefix(_SQLITE)), folder))
     if url.startswith(("postgresql://", "postgres://")):
         return url
     raise ValueError("write sqlite:///FILE, or a postgresql:// address")
@@ -31,6 +32,13 @@ def _checked_database(url: str) -> str:
 
 def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _not_months(value: Any) -> Any:
+    """Whoever writes `6m` here means months, and would lose every ticket's content at once."""
+    if re.fullmatch(r"[0-9. ]+m", str(value).strip()):
+        raise ValueError("m means minutes; write months as days, such as 180d")
+    return value
 
 
 class SignIn(Part):
@@ -51,7 +59,7 @@ class Settings(Part):
     signing_key: Secret | None = None
     sign_in: SignIn | None = None
     policy_source: Annotated[Literal["file", "console"], BeforeValidator(_lowered)] = "file"
-    retention: Duration | None = None
+    retention: Annotated[Duration, BeforeValidator(_not_months)] | None = None
     log_level: Annotated[Literal["debug", "info", "warning"], BeforeValidator(_lowered)] = "info"
 
     @property

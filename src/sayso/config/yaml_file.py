@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import yaml
 
+from sayso.config.yaml_faults import check_shape, explained, fault_at
 from sayso.core.refusals import Fault, Refusal
-from sayso.core.text import visible
+from sayso.core.text import shortened, visible
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
-MAX_DEPTH = 64
 MAX_FAULTS_SHOWN = 20
 
 
@@ -25,8 +27,7 @@ class _Loader(yaml.CSafeLoader):
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value in seen:
-                    problem = f"{key.value} appears twice; keep one"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                    raise fault_at(key, f"{key.value} appears twice; keep one")
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
@@ -50,30 +51,32 @@ class YamlFile:
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise _refusal(f"{path}: the file is over {MAX_FILE_BYTES >> 20} MB")
-            text = path.read_text("utf-8-sig")
+            with path.open(encoding="utf-8-sig") as file:
+                text = file.read(MAX_FILE_BYTES + 1)
         except OSError as error:
             fix = "name another with -c, or write one with `sayso init tickets`"
             raise _refusal(f"{path}: {error.strerror}; {fix}") from None
         except UnicodeError:
             raise _refusal(f"{path}: save the file as UTF-8") from None
+        if len(text.encode()) > MAX_FILE_BYTES:
+            raise _refusal(f"{path}: the file is over {MAX_FILE_BYTES >> 20} MB")
         try:
-            _check_depth(text)
+            check_shape(yaml.parse(text, _Loader))
             loader = _Loader(text)
             root = loader.get_single_node()
             data = loader.construct_document(root) if root else {}
         except yaml.YAMLError as error:
-            raise _refusal(_syntax_fault(path, text, error)) from None
+            raise _refusal(explained(path, text, error)) from None
         if not isinstance(data, dict):
             raise _refusal(f"{path}:1: write keys such as `connections:` and `scopes:`")
         return cls(path, root, data)
 
     def refusal(self, faults: Iterable[Fault]) -> Refusal:
-        placed = sorted((*self._locate(fault), fault.message) for fault in faults)
+        shown = islice(faults, MAX_FAULTS_SHOWN + 1)
+        placed = sorted(((*self._locate(each), each.message) for each in shown), key=itemgetter(0))
         lines = [visible(f"{self.path}:{line}: {key}: {text}") for line, key, text in placed]
-        if (more := len(lines) - MAX_FAULTS_SHOWN) > 0:
-            lines[MAX_FAULTS_SHOWN:] = [f"and {more} more"]
+        if len(lines) > MAX_FAULTS_SHOWN:
+            lines[MAX_FAULTS_SHOWN:] = ["and more"]
         return _refusal("\n".join(lines))
 
     def _locate(self, fault: Fault) -> tuple[int, str]:
@@ -89,32 +92,8 @@ class YamlFile:
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
                 node = node.value[step]
                 line = node.start_mark.line
-        return line + 1, ".".join(str(step) for step in fault.path if isinstance(step, str))
-
-
-def _check_depth(text: str) -> None:
-    """The C loader recurses, and would crash the process on a file that nests without end."""
-    depth = 0
-    for event in yaml.parse(text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            problem = f"this nests more than {MAX_DEPTH} levels"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
-
-
-def _syntax_fault(path: Path, text: str, error: yaml.YAMLError) -> str:
-    """The parser's own rendering quotes the line, which may hold a pasted secret."""
-    mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-    if mark is None:
-        return f"{path}: the file holds a control character; remove it"
-    line = "".join(text.split("\n")[mark.line : mark.line + 1])
-    hint = ""
-    if "\t" in line:
-        hint = "; use spaces, not tabs"
-    elif "\u00a0" in line:
-        hint = "; the line holds a no-break space, so retype its spaces"
-    return f"{path}:{mark.line + 1}: {problem}{hint}"
+        keys = [shortened(step, 100) for step in fault.path if isinstance(step, str)]
+        return line + 1, ".".join(keys)
 
 
 def _refusal(message: str) -> Refusal:

@@ -1,14 +1,27 @@
 """Conditions and patterns that operators write, compiled once when the configuration is read."""
 
+import re
 from functools import lru_cache
 from typing import Annotated, Any
 
 import re2
 from pydantic import AfterValidator
 
+from sayso.core.text import suggestion
 from sayso.core.values import JsonObject
 
 MAX_PATTERN_BYTES = 256
+MAX_CONDITION_CHARACTERS = 2000
+
+_TEXT = re.compile(r"""(["'])(?:\\.|(?!\1)[^\\])*\1""")
+_LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)\s*,")
+_CONVERSIONS = {"bytes", "double", "int", "string", "type", "uint"}
+_TYPES = _CONVERSIONS | {"bool", "list", "map", "null_type"}
+_FUNCTIONS = _CONVERSIONS | {
+    *("contains", "duration", "dyn", "endsWith", "matches", "size", "startsWith", "timestamp"),
+    *("getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear", "getFullYear", "getMonth"),
+    *("getHours", "getMinutes", "getSeconds", "getMilliseconds"),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -26,15 +39,35 @@ def holds(source: str, variables: JsonObject) -> bool:
         return False
 
 
+def variables(source: str) -> set[str]:
+    """What a valid condition needs to be given: not its loops' own names, nor CEL's types."""
+    return set(_program(source).variables()) - _TYPES - set(_LOOP.findall(_TEXT.sub("", source)))
+
+
+def fields(source: str, variable: str) -> list[str]:
+    """Each `name` that is read as `variable.name`. CEL's own library does not tell."""
+    return re.findall(rf"(?<![\w.]){variable}\.(\w+)\b(?!\s*\()", _TEXT.sub("", source))
+
+
 def condition(*names: str) -> AfterValidator:
-    """Validates a CEL expression over these variables."""
+    """Validates a CEL expression over these variables. A misspelt one would never hold."""
 
     def check(source: str) -> str:
+        # The parser recurses, and a long enough expression would crash the process.
+        if len(source) > MAX_CONDITION_CHARACTERS:
+            raise ValueError(f"a condition may have at most {MAX_CONDITION_CHARACTERS} characters")
         try:
-            used = _program(source).variables()
+            used = variables(source)
         except ValueError:
-            raise ValueError("this is not a valid CEL expression") from None
-        if not set(used) & set(names):
+            fix = "compare with ==, join with && or ||, and put text in straight quotes"
+            raise ValueError(f"this is not a valid CEL expression; {fix}") from None
+        if unknown := min(used - set(names), default=None):
+            raise ValueError(f"{unknown} is not a variable; {suggestion(unknown, names)}")
+        called = {name for name in _program(source).functions() if name[0].isalpha()}
+        if unknown := min(called - _FUNCTIONS, default=None):
+            fix = suggestion(unknown, _FUNCTIONS, "see CEL's standard functions")
+            raise ValueError(f"{unknown} is not a function; {fix}")
+        if not used:
             raise ValueError(f"the condition must use {' or '.join(names)}")
         return source
 
@@ -60,7 +93,8 @@ def _check_pattern(pattern: str) -> str:
         _regex(pattern)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")
-        raise ValueError(f"{cause}; patterns are RE2, which has no lookaround") from None
+        fix = "a pattern is an RE2 regular expression: no lookaround, and .* for any text"
+        raise ValueError(f"{cause}; {fix}") from None
     return pattern
 
 

@@ -1,17 +1,20 @@
 """Checks across a policy's sections, and against the connections that it names."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
 from sayso.core.actions import Connector, Write
 from sayso.core.answers import ANSWER
+from sayso.core.conditions import fields
 from sayso.core.identities import folded
 from sayso.core.policy import ChatConversation, Policy, Scope, TicketConversation
 from sayso.core.refusals import Fault, Path
-from sayso.core.text import listed
+from sayso.core.text import shortened
+from sayso.core.text import suggestion as suggestion
+from sayso.core.values import JsonObject
 
 
 class Known(Struct, frozen=True):
@@ -31,15 +34,6 @@ class Known(Struct, frozen=True):
         ]
 
 
-def suggestion(word: str, choices: Collection[str]) -> str:
-    lowered = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(word.lower(), lowered, n=1):
-        return f"did you mean {lowered[close[0]]}?"
-    if 0 < len(choices) <= 12:
-        return f"use {listed(sorted(choices), 'or')}"
-    return "define it first"
-
-
 def faults(policy: Policy, known: Known) -> Iterator[Fault]:
     yield from _people(policy, known)
     for name, scope in policy.scopes.items():
@@ -55,6 +49,8 @@ def faults(policy: Policy, known: Known) -> Iterator[Fault]:
         path = ("conversations", name)
         yield from _among((*path, "connection"), "chat", conversation.connection, known.chats)
         yield from _among((*path, "run_as"), "agent", conversation.run_as, policy.agents)
+        for key in ("channel", "review_room", "root_from", "address_from"):
+            yield from _chat_id((*path, key), getattr(conversation, key, None))
         if (runner := policy.agents.get(conversation.run_as)) is None:
             continue
         if isinstance(conversation, TicketConversation):
@@ -68,7 +64,15 @@ def faults(policy: Policy, known: Known) -> Iterator[Fault]:
 
 def _among(path: Path, kind: str, name: str, choices: Collection[str]) -> Iterator[Fault]:
     if name not in choices:
+        name = shortened(name, 100)
         yield Fault(path, f"there is no {kind} named {name}; {suggestion(name, choices)}")
+
+
+def _chat_id(path: Path, id: str | None) -> Iterator[Fault]:
+    """A name in place of an id would match no event, and nothing would ever say why."""
+    if id and not re.fullmatch("[A-Z0-9_]+", id):
+        fix = "Slack shows it under details or a profile, and Discord in Developer Mode"
+        yield Fault(path, f"write the id, which has only capitals and digits, not a name; {fix}")
 
 
 def _people(policy: Policy, known: Known) -> Iterator[Fault]:
@@ -80,6 +84,7 @@ def _people(policy: Policy, known: Known) -> Iterator[Fault]:
             claims["accounts", connection] = f"{connection}:{account}"
             path = ("people", id, "accounts", connection)
             yield from _among(path, "chat", connection, known.chats)
+            yield from _chat_id(path, account)
         for key, claim in claims.items():
             if (owner := owners.setdefault(claim, id)) != id:
                 yield Fault(("people", id, *key), f"{owner} has this too; list each person once")
@@ -88,9 +93,14 @@ def _people(policy: Policy, known: Known) -> Iterator[Fault]:
 def _scope(path: Path, scope: Scope, policy: Policy, known: Known) -> Iterator[Fault]:
     for role in ("requesters", "approvers", "auditors"):
         for index, person in enumerate(getattr(scope, role) or ()):
-            yield from _among((*path, role, index), "person", person, policy.people)
+            here = (*path, role, index)
+            if (role, person) == ("requesters", "everyone") and person not in policy.people:
+                yield Fault(here, "write `everyone` without brackets")
+            else:
+                yield from _among(here, "person", person, policy.people)
     if scope.cards:
         yield from _among((*path, "cards"), "chat", scope.cards.connection, known.chats)
+        yield from _chat_id((*path, "cards", "channel"), scope.cards.channel)
     actions = [*known.actions, ANSWER]
     for name, rule in scope.actions.items():
         here = (*path, "actions", name)
@@ -102,6 +112,15 @@ def _scope(path: Path, scope: Scope, policy: Policy, known: Known) -> Iterator[F
             yield Fault(here, "an answer always needs approval; write {approvals: 1}")
         if rule and rule.approvals > len(set(scope.approvers)):
             yield Fault(here, "this needs more approvals than the scope has approvers")
+        action = connector.actions.get(name.partition(".")[2]) if connector else None
+        if rule and rule.allow_when and action:
+            yield from _arguments((*here, "allow_when"), rule.allow_when, action.schema)
+
+
+def _arguments(path: Path, condition: str, schema: JsonObject) -> Iterator[Fault]:
+    if schema.get("additionalProperties") is False:
+        for name in fields(condition, "args"):
+            yield from _among(path, "argument", name, schema.get("properties", {}))
 
 
 def _tickets(

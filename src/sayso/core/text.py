@@ -1,6 +1,8 @@
 """Showing other people's text without letting it hide or disguise anything."""
 
 import unicodedata
+from collections.abc import Collection
+from difflib import get_close_matches
 
 # Letters and symbols by category, which nevertheless draw as nothing.
 _BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
@@ -29,6 +31,16 @@ def shortened(text: str, limit: int) -> str:
 def listed(names: list[str], last: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`."""
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def suggestion(word: str, choices: Collection[str], otherwise: str = "define it first") -> str:
+    """The likely fix for a word that is not among the choices."""
+    lowered = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(word.lower(), lowered, n=1):
+        return f"did you mean {lowered[close[0]]}?"
+    if 0 < len(choices) <= 12:
+        return f"use {listed(sorted(choices), 'or')}"
+    return otherwise
 
 
 def pieces(text: str, limit: int) -> list[str]:

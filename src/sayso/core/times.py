@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import BeforeValidator, PlainSerializer
 
 MINUTE = 60.0
 HOUR = 60 * MINUTE
@@ -23,7 +23,7 @@ _UNITS = {
     ]
     for name in names.split()
 }
-_PART = r"([0-9]{1,9}(?:\.[0-9]{1,2})?)\s*([a-z]+)\s*"
+_PART = r"([0-9]{1,12}(?:\.[0-9]{1,2})?)\s*([a-z]+)\s*"
 
 
 def parse_duration(text: str) -> float:
@@ -32,7 +32,7 @@ def parse_duration(text: str) -> float:
     parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART}){{1,6}}", text) else []
     if not parts or any(unit not in _UNITS for _, unit in parts):
         raise ValueError("write a duration with its unit, such as 10s, 2m, 24h or 30d")
-    return sum(float(count) * _UNITS[unit] for count, unit in parts)
+    return round(sum(float(count) * _UNITS[unit] for count, unit in parts), 3)
 
 
 def format_duration(seconds: float) -> str:
@@ -54,9 +54,16 @@ def spoken(instant: float) -> str:
     return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
 
 
+def _setting(value: object) -> float:
+    if re.search(r"[0-9]\s*M\b", str(value)):
+        raise ValueError("M could be months or minutes; write days, such as 90d, or a small m")
+    if not 0 < (seconds := parse_duration(str(value))) <= 3650 * DAY:
+        raise ValueError("write a duration between 1ms and 3650d")
+    return seconds
+
+
 Duration = Annotated[
     float,
-    Field(gt=0, le=3650 * DAY),
-    BeforeValidator(lambda value: parse_duration(str(value)), json_schema_input_type=str),
+    BeforeValidator(_setting, json_schema_input_type=str),
     PlainSerializer(format_duration, return_type=str),
 ]

@@ -1,12 +1,13 @@
 """Validating settings for the file and the console alike, with faults worded for the operator."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
-from sayso.core.references import suggestion
 from sayso.core.refusals import Fault, Path
+from sayso.core.text import suggestion
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -18,8 +19,23 @@ _WORDING = {
     "model_type": "write keys and values under it",
     "model_attributes_type": "write keys and values under it",
     "too_short": "this must not be empty",
+    "too_long": "list at most {max_length}",
+    "string_type": "write one piece of text, in quotes if it holds a colon or brackets",
+    "string_too_short": "this must not be empty",
+    "string_too_long": "write at most {max_length} characters",
+    "path_type": "write a path; put it in quotes if it is a number",
+    "bool_type": "write true or false",
+    "bool_parsing": "write true or false",
+    "int_type": "write a whole number, in digits alone",
+    "int_parsing": "write a whole number, in digits alone",
+    "int_from_float": "write a whole number, in digits alone",
+    "greater_than": "this must be more than {gt}",
+    "greater_than_equal": "this must be at least {ge}",
+    "less_than_equal": "this must be at most {le}",
+    "literal_error": "write {expected}",
+    "value_error": "{error}",
     "union_tag_not_found": "add `kind: tickets` or `kind: chat`",
-    "union_tag_invalid": "`kind` is either tickets or chat",
+    "union_tag_invalid": "write tickets or chat",
 }
 
 
@@ -37,13 +53,33 @@ def validated(
         return model.model_validate(value, context=context)
     except ValidationError as error:
         faults = []
-        for each in error.errors(include_input=False, include_url=False):
+        for each in error.errors(include_url=False):
             path = _path_in(value, each["loc"], each["type"] == "missing")
-            message = _WORDING.get(each["type"]) or each["msg"].removeprefix("Value error, ")
-            if each["type"] == "extra_forbidden":
-                message = f"unknown key; {suggestion(str(path[-1]), _keys_at(model, path[:-1]))}"
-            faults.append(Fault((*at, *path), message[0].lower() + message[1:]))
+            if each["type"] == "union_tag_invalid":
+                path = (*path, "kind")
+            faults.append(Fault((*at, *path), _worded(each, model, path)))
         raise Faults(faults) from None
+
+
+def _worded(error: ErrorDetails, model: type[BaseModel], path: Path) -> str:
+    if error["type"] == "extra_forbidden":
+        return unknown_key(path[-1], _keys_at(model, path[:-1]))
+    if error["input"] is None and error["type"] != "value_error":
+        return "this is blank; fill it in"
+    if error["type"] == "string_pattern_mismatch":
+        if error["loc"][-1] == "[key]":
+            return "a name has up to 64 letters, digits, dots, - or _, and no spaces or accents"
+        if path[-1:] == ("email",):
+            return "write one address, such as dana@example.com"
+    if wording := _WORDING.get(error["type"]):
+        return wording.format_map(error.get("ctx", {}))
+    return error["msg"][0].lower() + error["msg"][1:]
+
+
+def unknown_key(key: object, keys: Collection[str]) -> str:
+    if ":" in str(key):
+        return "unknown key; put a space after the colon"
+    return f"unknown key; {suggestion(str(key), keys, 'remove it, or check its indentation')}"
 
 
 def _path_in(value: Any, location: Path, missing: bool) -> Path:

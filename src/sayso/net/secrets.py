@@ -1,11 +1,12 @@
 """Secrets are named in the configuration and read at each use, so rotation needs no restart."""
 
 import os
+import re
 import stat
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationInfo, model_validator
 
 from sayso.core.refusals import Unavailable
 from sayso.net.paths import ConfigPath
@@ -29,18 +30,27 @@ class Secret(BaseModel):
 
     file: ConfigPath | None = None
     env: str | None = None
-    vault: str | None = Field(None, pattern=r"^[^/#]+/[^#]+#.+$")
+    vault: str | None = None
     _keeper: Keeper | None = PrivateAttr(None)
 
     @model_validator(mode="before")
     @classmethod
     def _names_one_source(cls, value: Any) -> Any:
-        if not isinstance(value, dict) or len(value) != 1:
+        if not isinstance(value, dict) or list(value) not in (["file"], ["env"], ["vault"]):
             raise ValueError(
                 "a secret is never written here; name its source as {file: PATH}, {env: NAME} "
                 'or {vault: "MOUNT/PATH#FIELD"}'
             )
         return value
+
+    @model_validator(mode="after")
+    def _is_a_name(self) -> Self:
+        """Errors and logs show the name, so it must not be the secret itself, pasted."""
+        if self.env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", self.env):
+            raise ValueError("env takes a variable's name without $, such as SLACK_BOT_TOKEN")
+        if self.vault and not re.fullmatch(r"[^/#]+/[^#]+#.+", self.vault):
+            raise ValueError('write a vault secret as "MOUNT/PATH#FIELD"')
+        return self
 
     @model_validator(mode="after")
     def _find_keeper(self, info: ValidationInfo) -> Self:

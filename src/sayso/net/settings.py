@@ -1,12 +1,20 @@
 """What every connection's settings have in common."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from sayso.core.actions import Connector
 from sayso.core.chat import Chat
 from sayso.core.models import Model
 from sayso.core.times import Duration
 from sayso.net.paths import ConfigPath
+
+
+def _checked_proxy(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("write the proxy's full address, such as http://proxy.example.com:3128")
+    return url
 
 
 class ConnectionSettings(BaseModel):
@@ -19,7 +27,7 @@ class ConnectionSettings(BaseModel):
     type: str
     timeout: Duration = 10.0
     ca_file: ConfigPath | None = None
-    proxy: str | None = None
+    proxy: Annotated[str, AfterValidator(_checked_proxy)] | None = None
 
     def connect(self, name: str) -> Connector | Chat | Model:
         """Make the connection's adapter, without any I/O."""

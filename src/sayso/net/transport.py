@@ -50,7 +50,12 @@ class Reply(Struct, frozen=True):
 
 def checked_url(url: str, *, allow_http: bool = False, https_only: bool = False) -> str:
     """For settings: a base address, without its final slash. Raises ValueError with the fix."""
-    parsed = URL(url.strip())
+    if "${" in url or "{{" in url:
+        raise ValueError("variables are not filled in; write the address itself")
+    try:
+        parsed = URL(url.strip())
+    except ValueError:  # Its words can quote the address, and a password in it.
+        raise ValueError("this is not an address; check its host and port") from None
     if parsed.scheme not in ("http", "https") or not parsed.host:
         raise ValueError("write a full address that starts with https://")
     if parsed.user or parsed.password or parsed.query_string or parsed.fragment:

@@ -1,6 +1,5 @@
 """What an operator writes under `actions`, and the mistakes that can be seen in it offline."""
 
-import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
@@ -16,13 +15,11 @@ from pydantic import (
 
 from sayso.connectors.http.templates import PathTemplate, Template
 from sayso.core.actions import Arguments
-from sayso.core.conditions import condition
+from sayso.core.conditions import condition, fields, variables
 from sayso.core.policy import Part
-from sayso.core.references import suggestion
+from sayso.core.text import suggestion
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
-_CEL_TEXT = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1""")
-_CEL_NAME = re.compile(r"(?<![\w.])(\w+)(?:\.(\w+)\b(?!\())?")
 _OUR_HEADERS = ("host", "connection", "content-length", "content-type", "transfer-encoding")
 
 
@@ -143,23 +140,23 @@ class Declaration(Part):
             )
         if self.done_when:
             self._check_done_when(self.done_when, send)
-        fields = [*self.body_arguments, *send.body, *filter(None, [send.key_field])]
-        for name in fields:
-            if fields.count(name) > 1:
+        sent = [*self.body_arguments, *send.body, *filter(None, [send.key_field])]
+        for name in sent:
+            if sent.count(name) > 1:
                 raise ValueError(f"the body would have {name} twice; rename or remove one")
 
     def _check_done_when(self, source: str, send: Send) -> None:
-        used = _CEL_NAME.findall(_CEL_TEXT.sub("", source))
+        used = variables(source)
         if not self.inspect:
             raise ValueError("done_when reads the target; add `inspect`")
-        if "target" not in dict(used):
+        if "target" not in used:
             raise ValueError("done_when must look at `target`")
-        if "key" in dict(used) and not (send.key_header or send.key_field):
+        if "key" in used and not (send.key_header or send.key_field):
             raise ValueError(
                 "done_when uses a key that is not sent; add send.key_header or send.key_field"
             )
-        for variable, name in used:
-            if variable == "args" and name and name not in self.arguments:
+        for name in fields(source, "args"):
+            if name not in self.arguments:
                 fix = suggestion(name, self.arguments)
                 raise ValueError(f"done_when has args.{name}, which is no argument; {fix}")
 
@@ -170,7 +167,7 @@ class Declaration(Part):
 
     def model(self) -> type[BaseModel]:
         # Under aliases, so that an argument may be called `schema`, `copy` or `dry-run`.
-        fields: dict[str, Any] = {
+        declared: dict[str, Any] = {
             f"argument {name}": argument.field(name) for name, argument in self.arguments.items()
         }
-        return create_model("Arguments", __base__=Arguments, **fields)
+        return create_model("Arguments", __base__=Arguments, **declared)
