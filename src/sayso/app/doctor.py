@@ -1,0 +1,167 @@
+"""`sayso doctor`: trying all that a configuration names. It only reads, and creates no store."""
+
+import asyncio
+import re
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from sqlalchemy import make_url
+
+from sayso.app.opening import store_url
+from sayso.app.policies import stored_policy
+from sayso.config.reader import Config, Connections, connect
+from sayso.core.actions import Finding
+from sayso.core.chat import Chat, ChatError
+from sayso.core.identities import folded
+from sayso.core.policy import Policy, TicketConversation
+from sayso.core.references import faults
+from sayso.core.refusals import Refusal
+from sayso.core.text import suggestion
+from sayso.store import database
+from sayso.store.store import Store, known_versions, version_of
+
+OWN = "(sayso)"
+"""Heads what concerns no connection. No connection can have this name."""
+
+
+async def doctor(config: Config, only: str | None, sample: str | None) -> dict[str, list[Finding]]:
+    """The findings by connection. `sample` is the id of a target to try one connection on."""
+    if only is not None and only not in config.connections:
+        fix = suggestion(only, config.connections)
+        raise Refusal("not_found", f"There is no connection named {only}; {fix}")
+    samples = {only or _only_gravitee(config): sample} if sample else {}
+    names = [only] if only else list(config.connections)
+    async with AsyncExitStack() as stack:
+        if config.vault:
+            stack.push_async_callback(config.vault.close)
+        connections = connect({name: config.connections[name] for name in names})
+        for kind in (connections.chats, connections.models, connections.connectors):
+            for adapter in kind.values():
+                stack.push_async_callback(adapter.close)
+        await asyncio.gather(*(each.start() for each in connections.connectors.values()))
+        stored, policy = await _store(config)
+        own = [stored, *await _own_secrets(config)]
+        if not only:
+            fix = "Mend the policy in the console, or put the connection back."
+            own += [Finding(fault.message, fix) for fault in faults(policy, connections.known)]
+        found = await asyncio.gather(
+            *(examine(config, connections, policy, name, samples.get(name)) for name in names)
+        )
+    return {OWN: own} | dict(zip(names, found, strict=True))
+
+
+async def examine(
+    config: Config, connections: Connections, policy: Policy, name: str, sample: str | None = None
+) -> list[Finding]:
+    """One connection, with the channels and accounts that the policy expects of it."""
+    try:
+        if name in connections.chats:
+            domains = getattr(config.connections[name], "link_by_email", ())
+            return await _chat(name, connections.chats[name], policy, domains)
+        if name in connections.models:
+            return await connections.models[name].diagnose()
+        findings = await connections.connectors[name].diagnose(sample)
+    except Exception as error:
+        # Only our own errors are known to hold no secret.
+        ours = isinstance(error, Refusal | ChatError)
+        cause = str(error).rstrip(".") if ours else type(error).__name__
+        return [Finding(f"The check broke off: {cause}.", "Check the connection's settings.")]
+    return findings or [Finding("This connection has no checks, so nothing was tried.")]
+
+
+def _only_gravitee(config: Config) -> str:
+    names = [name for name, each in config.connections.items() if each.type == "gravitee"]
+    if len(names) != 1:
+        message = "Say which connection that id belongs to: sayso doctor CONNECTION --sample ID"
+        raise Refusal("invalid_request", message)
+    return names[0]
+
+
+async def _store(config: Config) -> tuple[Finding, Policy]:
+    """Also the policy in force, or the file's if the store cannot tell."""
+    policy = config.policy
+    try:
+        url = await store_url(config)
+        if url.startswith("sqlite") and not (file := Path(make_url(url).database or "")).exists():
+            if not file.parent.is_dir():
+                return Finding(f"There is no folder {file.parent}.", "Make it."), policy
+            return Finding(f"`sayso serve` will make the store {file}."), policy
+        store = Store(await database.connect(url))
+        try:
+            version = await store.look_up(version_of)
+            if version not in (None, *known_versions()):
+                return Finding("The store is from a newer Sayso.", "Upgrade Sayso."), policy
+            if version != known_versions()[-1]:
+                return Finding("The store answers, and `sayso serve` will migrate it."), policy
+            if config.settings.policy_source == "console":
+                policy = await stored_policy(store) or policy
+            return Finding("The store answers, and is up to date."), policy
+        finally:
+            await store.close()
+    except Refusal as refusal:
+        return Finding(refusal.message, "Check `database`, and that its server is up."), policy
+
+
+async def _own_secrets(config: Config) -> list[Finding]:
+    sign_in, findings = config.settings.sign_in, []
+    for key, secret in {
+        "signing_key": config.settings.signing_key,
+        "sign_in.client_secret": sign_in.client_secret if sign_in else None,
+    }.items():
+        try:
+            if secret and await secret.read():
+                findings.append(Finding(f"`{key}` can be read."))
+        except Refusal as refusal:
+            findings.append(Finding(refusal.message, f"Put the secret where `{key}` points."))
+    return findings
+
+
+async def _chat(name: str, chat: Chat, policy: Policy, domains: tuple[str, ...]) -> list[Finding]:
+    """Requesters' accounts are left out: there may be thousands, and each is told when it fails."""
+    channels, bots, approvers = _expected(name, policy)
+    people = {id: policy.people[id] for id in approvers}
+    owners = {each.accounts[name]: each.name for each in people.values() if name in each.accounts}
+    findings = await chat.diagnose(channels, list(dict.fromkeys([*owners, *bots])))
+    passed = {word for f in findings if not f.fix for word in re.findall(r"\w+", f.message)}
+    findings = [Finding(_with_names(each.message, owners), each.fix) for each in findings]
+    for id, person in people.items():
+        fix = f"Put the id of their own account at people.{id}.accounts.{name}."
+        if account := person.accounts.get(name):
+            if account in passed and (found := await chat.account(account)) and not found.active:
+                findings.append(Finding(f"{person.name} approves, and a bot never can.", fix))
+        elif folded(person.email or "").rpartition("@")[2] in domains:
+            findings.append(Finding(f"{person.name} is known by email only, so gets no DMs."))
+        else:
+            findings.append(Finding(f"{person.name} approves, and has no account here.", fix))
+    return findings
+
+
+def _expected(connection: str, policy: Policy) -> tuple[list[str], list[str], list[str]]:
+    """The channels, the bots and the approvers that the policy relies on there."""
+    channels: list[str | None] = []
+    bots: list[str | None] = []
+    approvers: list[str | None] = []
+    for scope in policy.scopes.values():
+        if scope.cards and scope.cards.connection == connection:
+            channels.append(scope.cards.channel)
+            approvers += scope.approvers
+    for each in policy.conversations.values():
+        if each.connection == connection:
+            channels.append(each.channel)
+            approvers += policy.scopes[policy.agents[each.run_as].scope].approvers
+            if isinstance(each, TicketConversation):
+                channels.append(each.review_room)
+                bots += [each.root_from, each.address_from]
+    return _once(channels), _once(bots), _once(approvers)
+
+
+def _once(values: list[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, values)))
+
+
+def _with_names(message: str, owners: dict[str, str]) -> str:
+    return re.sub(
+        r"(?<=ccount )[^\s.]+",
+        lambda id: f"{id[0]} ({owners[id[0]]})" if id[0] in owners else id[0],
+        message,
+    )
