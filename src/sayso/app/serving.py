@@ -18,6 +18,7 @@ from sayso.config.listening import address
 from sayso.config.reader import Config
 from sayso.core.refusals import Refusal
 from sayso.web.application import application
+from sayso.web.metrics import Metrics
 from sayso.web.services import Services
 
 log = structlog.get_logger()
@@ -48,6 +49,7 @@ async def serving(config: Config, *, restored: bool = False) -> AsyncIterator[Sa
             sayso = Sayso(store, connections, policy, config.settings.public_url)
             await prepare_record(config, sayso, restored=restored)
             app = application(Services(sayso.gate, sayso.tokens, sayso.not_ready))
+            Metrics(sayso.gate, connections.chats, sayso.intake.ignored).add_to(app)
             add_console(app, config, sayso)
             server = _Server(
                 uvicorn.Config(
@@ -81,7 +83,8 @@ def _listener(config: Config) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        message = f"Cannot listen on {config.settings.listen}: {error.strerror}. Change `listen`."
+        cause = str(error.strerror).partition(" (while")[0]
+        message = f"Cannot listen on {config.settings.listen}: {cause}. Change `listen`."
         raise Refusal("invalid_configuration", message) from None
 
 

@@ -7,6 +7,7 @@ from sayso.cli import (
     console,
     demo,
     explain,
+    jobs,
     operating,
     records,
     setting_up,
@@ -27,6 +28,7 @@ for commands in (demo, setting_up, explain, operating, console, audit):
 app.add_typer(tokens.app, name="token")
 app.add_typer(tickets.app, name="tickets")
 app.add_typer(turns.app, name="turns")
+app.add_typer(jobs.app, name="jobs")
 app.add_typer(records.app, name="records")
 
 

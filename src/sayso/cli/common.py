@@ -28,6 +28,11 @@ def fail(message: str) -> NoReturn:
     raise typer.Exit(1)
 
 
+def as_id(text: str) -> str:
+    """A ticket's, turn's or token's id, however it was copied."""
+    return text.strip().lower() or fail("The id is empty.")
+
+
 def configuration(path: Path) -> "Config":
     from sayso.config.reader import load
     from sayso.core.refusals import Refusal
@@ -118,6 +123,12 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
+    if as_json:
+        return print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    print_table(columns, rows)
 
 
 def print_fields(fields: dict[str, Any]) -> None:
