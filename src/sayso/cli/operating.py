@@ -2,11 +2,14 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sayso.cli.common import DEFAULT_FILE, ConfigFile, configuration, operator, run, with_store
+
+if TYPE_CHECKING:
+    from sayso.config.reader import Config
 
 app = typer.Typer()
 
@@ -42,17 +45,19 @@ def resume(connection: Connection = None, config: ConfigFile = DEFAULT_FILE) -> 
 
 
 def _switch(path: Path, connection: str | None, *, paused: bool) -> None:
-    from sayso.config.reader import Config
-    from sayso.core.references import suggestion
     from sayso.core.refusals import Refusal
     from sayso.engine.pauses import ALL, REFRESH_SECONDS, Pauses
     from sayso.store.store import Store
 
-    async def switch(config: Config, store: Store) -> frozenset[str]:
-        if connection and connection not in config.connections:
-            fix = suggestion(connection, config.connections)
-            raise Refusal("not_found", f"There is no connection named {connection}; {fix}")
+    async def switch(config: "Config", store: Store) -> frozenset[str]:
         pauses = Pauses(store)
+        await pauses.refresh()
+        # A connection that was paused and then taken out of the file can still be resumed.
+        if connection is not None and connection not in pauses.paused:
+            _require_writes(config, connection)
+        if connection and not paused and ALL in pauses.paused:
+            message = "Every connection is paused, and only `sayso resume` alone lifts that."
+            raise Refusal("wrong_state", message)
         await pauses.switch(connection or ALL, paused=paused, by=operator())
         return pauses.paused
 
@@ -60,3 +65,16 @@ def _switch(path: Path, connection: str | None, *, paused: bool) -> None:
     time.sleep(2 * REFRESH_SECONDS)  # So that every server has seen it when we return.
     names = "every connection" if ALL in now_paused else ", ".join(sorted(now_paused))
     typer.echo(f"Paused: {names or 'nothing'}.")
+
+
+def _require_writes(config: "Config", name: str) -> None:
+    """Pausing a chat or a model would seem to work, and stop nothing."""
+    from sayso.config.reader import CHATS
+    from sayso.core.refusals import Refusal
+    from sayso.core.text import suggestion
+
+    if name not in config.connections:
+        fix = suggestion(name, config.connections)
+        raise Refusal("not_found", f"There is no connection named {name}; {fix}")
+    if config.connections[name].type in (*CHATS, "model"):
+        raise Refusal("invalid_request", f"{name} makes no writes, so a pause does not concern it.")

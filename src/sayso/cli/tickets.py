@@ -1,9 +1,10 @@
 """`sayso tickets`: the API from a terminal."""
 
 import csv
+import re
 import sys
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -12,12 +13,15 @@ from sayso.cli.common import (
     DEFAULT_FILE,
     AsJson,
     ConfigFile,
+    as_id,
     fail,
     print_fields,
     print_json,
     print_table,
     server,
 )
+from sayso.core.lifecycle import State
+from sayso.core.text import listed
 
 if TYPE_CHECKING:
     from sayso.client import Ticket
@@ -26,7 +30,7 @@ app = typer.Typer(
     help="Read and decide tickets, with a token in SAYSO_TOKEN.", no_args_is_help=True
 )
 
-Id = Annotated[str, typer.Argument(metavar="TICKET")]
+Id = Annotated[str, typer.Argument(metavar="TICKET", callback=as_id)]
 Reason = Annotated[str | None, typer.Option("--reason", "--note", help="Goes into the record.")]
 Revision = Annotated[int | None, typer.Option(help="The revision that you read.")]
 Wait = Annotated[float, typer.Option(min=0, max=60, help="Seconds to wait for the outcome.")]
@@ -34,7 +38,7 @@ Wait = Annotated[float, typer.Option(min=0, max=60, help="Seconds to wait for th
 
 @app.command("list")
 def list_(
-    state: str | None = None,
+    state: Annotated[str | None, typer.Option(help="Such as needs_attention.")] = None,
     scope: str | None = None,
     person: Annotated[str | None, typer.Option(help="Who asked or decided.")] = None,
     target: str | None = None,
@@ -48,18 +52,21 @@ def list_(
     config: ConfigFile = DEFAULT_FILE,
 ) -> None:
     """The tickets that you may see, newest first."""
+    if as_csv and as_json:
+        fail("Give either --csv or --json.")
     limit = limit or (None if as_csv else 50)
     with server(config) as client:
         found = client.tickets(
-            state=state and state.lower(),
-            scope=scope,
-            person=person,
-            target=target,
+            state=state and _state(state),
+            scope=scope and scope.strip(),
+            person=person and person.strip(),
+            target=target and target.strip(),
             since=since,
             until=until,
             limit=min(limit + 1, 500) if limit else 500,
         )
-        shown = islice(found, limit)
+        first = list(islice(found, 1))  # A refusal comes before any heading is printed.
+        shown = islice(chain(first, found), limit)
         if as_csv:
             _print_csv(shown)
         elif as_json:
@@ -69,6 +76,8 @@ def list_(
             print_table(columns, ([ticket.get(column) for column in columns] for ticket in shown))
         if next(found, None):
             typer.echo(f"These are the newest {limit}. For more, raise --limit.", err=True)
+        elif not first and (person or scope):
+            typer.echo("None found. People and scopes go by their exact ids.", err=True)
 
 
 @app.command()
@@ -126,6 +135,13 @@ _settling("cancel", "Withdraw a request that has not started to run.")
 _settling("confirm", "Say that a write which needs attention did happen.")
 _settling("abandon", "Stop looking for a write that needs attention. Give --reason.")
 _settling("close", "Close a ticket, cancelling what has not started to run.")
+
+
+def _state(text: str) -> str:
+    state, states = re.sub(r"[\s-]+", "_", text.strip().lower()), [each.value for each in State]
+    if state not in states:
+        fail(f"There is no such state. Use {listed(states, 'or')}.")
+    return state
 
 
 def _as_read(ticket: "Ticket", revision: int | None) -> "Ticket":

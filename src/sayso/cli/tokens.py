@@ -5,15 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.common import (
-    DEFAULT_FILE,
-    AsJson,
-    ConfigFile,
-    fail,
-    print_json,
-    print_table,
-    with_store,
-)
+from sayso.cli.common import DEFAULT_FILE, AsJson, ConfigFile, as_id, fail, print_rows, with_store
 
 app = typer.Typer(help="Create, list and revoke API tokens.", no_args_is_help=True)
 
@@ -56,13 +48,14 @@ def list_(as_json: AsJson = False, config: ConfigFile = DEFAULT_FILE) -> None:
         )
         for each in with_store(config, lambda _, store: Tokens(store).every())
     ]
-    if as_json:
-        return print_json([dict(zip(columns, row, strict=True)) for row in rows])
-    print_table(columns, rows)
+    print_rows(columns, rows, as_json)
 
 
 @app.command()
-def revoke(id: str, config: ConfigFile = DEFAULT_FILE) -> None:
+def revoke(
+    id: Annotated[str, typer.Argument(help="As `token list` shows it.", callback=as_id)],
+    config: ConfigFile = DEFAULT_FILE,
+) -> None:
     """Revoke a token by its id. When this returns, no server accepts it."""
     from sayso.engine.tokens import TRUSTED_SECONDS, Tokens
 

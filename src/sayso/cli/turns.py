@@ -12,6 +12,7 @@ from sayso.cli.common import (
     DEFAULT_FILE,
     AsJson,
     ConfigFile,
+    as_id,
     fail,
     print_fields,
     print_json,
@@ -60,7 +61,7 @@ def list_(
 
 @app.command()
 def show(
-    id: Annotated[str, typer.Argument(metavar="TURN")],
+    id: Annotated[str, typer.Argument(metavar="TURN", callback=as_id)],
     as_json: AsJson = False,
     config: ConfigFile = DEFAULT_FILE,
 ) -> None:
