@@ -83,7 +83,7 @@ async def test_a_draft_that_reaches_the_requester_fails_the_third_story(world):
         await play(answer.STORY, world)
 
 
-@pytest.mark.parametrize("moment", ["Starting", "kill -9", "is back"])
+@pytest.mark.parametrize("moment", ["Starting", "kill -9", "Ctrl-C"])
 @pytest.mark.parametrize(
     ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)], ids=["^C", "TERM"]
 )

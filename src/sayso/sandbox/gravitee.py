@@ -51,9 +51,10 @@ class GraviteeStandIn(StandIn):
         self.delay = 0.0
         self.reads_lag = False
         self.reads_fail = False
+        self.faults: deque[Fault] = deque()
+        """Those that have not struck yet."""
         self._posts: list[tuple[str, Json]] = []
         self._before_accept: dict[str, Subscription] = {}
-        self._faults: deque[Fault] = deque()
         self._released = asyncio.Event()
 
         v1 = "/management/organizations/{organization}"
@@ -101,7 +102,7 @@ class GraviteeStandIn(StandIn):
     def fail_next_accept(self, how: Fault) -> None:
         if how not in get_args(Fault):
             raise ValueError(f"unknown fault {how!r}")
-        self._faults.append(how)
+        self.faults.append(how)
         if how == "hang_before":
             self._released.clear()
 
@@ -200,7 +201,7 @@ class GraviteeStandIn(StandIn):
         if request.content_type != "application/json":
             raise _Error(415)
         body = _decoded(await request.text())
-        fault = self._faults.popleft() if self._faults else None
+        fault = self.faults.popleft() if self.faults else None
         if fault == "500_before":
             raise _Error(500, "unexpected")
         if fault == "hang_before":

@@ -9,6 +9,7 @@ from sayso.sandbox.company import Company
 from sayso.sandbox.demo import answer, decision, subscription
 from sayso.sandbox.demo.narrator import Narrator
 from sayso.sandbox.demo.stage import DidNotHold, Stage, Story
+from sayso.sandbox.playground import Playground
 from sayso.sandbox.process import ServerProcess
 
 STORIES = (subscription.STORY, decision.STORY, answer.STORY)
@@ -42,6 +43,8 @@ async def _show(narrator: Narrator, *, check: bool) -> int:
             if not await _held(stage, stories):
                 return 1
             _sum_up(narrator, len(stories))
+            if not check:
+                await _stay_up(stage)
     return 0
 
 
@@ -65,3 +68,11 @@ def _sum_up(narrator: Narrator, played: int) -> None:
     if missing:
         command = f"pip install '.[{','.join(sorted(missing))}]'"
         narrator.tell(f"The rest needs optional parts. In Sayso's checkout run: {command}")
+
+
+async def _stay_up(stage: Stage) -> None:
+    async with Playground(stage.company, stage.server) as playground:
+        stage.narrator.tell("\nYour turn. Ask, approve and break things in the playground:\n")
+        stage.narrator.tell(f"    {playground.origin}", "bold cyan")
+        stage.narrator.tell("\nCtrl-C ends the demo and removes all that it made.", "dim")
+        await asyncio.Event().wait()

@@ -27,7 +27,7 @@ async def _dana_asks(stage: Stage) -> Posted:
     await stage.narrator.says("Sayso", question.text.partition("\n")[0])
     await stage.say(office, "Dana", channel, "30 days", root)
     card = await stage.post(office, channel, SUBSCRIPTION, "approve")
-    await stage.narrator.card(card.text, "Reason", "Status", "Application name", "Plan name")
+    await stage.narrator.card(card.text, "Reason", "Application › name", "Plan › name")
     return card
 
 

@@ -73,8 +73,9 @@ class Methods:
         outside = user in channel.absent or channel.direct_with not in (None, user)
         if outside or user not in self._workspace.users:
             raise ApiError("user_not_in_channel")
-        self._workspace.whispers.append({"to": user, **_content(args, default_parse="none")})
-        return {"message_ts": self._workspace.next_ts()}
+        ts, content = self._workspace.next_ts(), _content(args, default_parse="none")
+        self._workspace.whispers.append({"to": user, "ts": ts, **content})
+        return {"message_ts": ts}
 
     async def chat_getPermalink(self, args: JsonObject) -> JsonObject:
         channel = self._channel(args)
