@@ -1,0 +1,1 @@
+"""Commands that check Sayso's promises from outside. docs/promises.md describes them."""

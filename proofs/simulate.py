@@ -1,0 +1,67 @@
+"""Play seeded histories against the real core, engine and store, and check the promises."""
+
+import argparse
+import os
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+
+from proofs.simulation.history import Result, Stage
+
+BATCH = 50
+FAULTS_SHOWN = 20
+
+
+def play(seeds: range) -> list[Result]:
+    with Stage() as stage:
+        return [replace(stage.play(seed), trace=[]) for seed in seeds]
+
+
+def replay(seed: int) -> bool:
+    with Stage() as stage:
+        result = stage.play(seed)
+    print(*result.trace, *(result.faults or ["No fault."]), sep="\n")
+    return not result.faults
+
+
+def survey(seeds: range, workers: int, until_fault: bool) -> bool:
+    began = time.monotonic()
+    batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
+    results: list[Result] = []
+    with ProcessPoolExecutor(workers) as pool:
+        for batch in pool.map(play, batches):
+            results += batch
+            if until_fault and any(result.faults for result in batch):
+                pool.shutdown(cancel_futures=True)
+                break
+    for name, number in sorted(sum((result.counts for result in results), Counter()).items()):
+        print(f"{number:>9,}  {name}")
+    faulty = [result for result in results if result.faults]
+    for result in faulty[:FAULTS_SHOWN]:
+        print(f"--seed {result.seed}: {result.faults[0]}")
+    seconds = time.monotonic() - began
+    print(f"{len(results):,} histories in {seconds:.0f} s, {len(faulty):,} with a fault.")
+    return not faulty
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m proofs.simulate", description=__doc__)
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--seed", type=int, help="replay one history, and print what happens")
+    either.add_argument("--histories", type=int, default=1000, help="default: 1000")
+    parser.add_argument("--first", type=int, default=0, help="the first seed; default: 0")
+    parser.add_argument("--workers", type=int, default=os.cpu_count(), help="default: one a core")
+    parser.add_argument("--until-fault", action="store_true", help="stop at the first fault")
+    options = parser.parse_args()
+    if min(options.histories, options.workers) < 1:
+        parser.error("--histories and --workers must be at least 1")
+    seeds = range(options.first, options.first + options.histories)
+    if options.seed is not None:
+        sys.exit(not replay(options.seed))
+    sys.exit(not survey(seeds, options.workers, options.until_fault))
+
+
+if __name__ == "__main__":
+    main()

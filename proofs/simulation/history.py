@@ -1,0 +1,259 @@
+"""One history: a storm of requests and mishaps, then calm, in which everything must settle."""
+
+import asyncio
+import io
+import json
+import random
+import sqlite3
+import tempfile
+import traceback
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, redirect_stderr
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+from proofs.simulation.channel import CHANNEL, CHAT, Channel, Connection
+from proofs.simulation.checker import Checker
+from proofs.simulation.people import AGENT, APPROVERS, PEOPLE, People, caller
+from proofs.simulation.processes import Process, World
+from proofs.simulation.scheduler import Scheduler
+from proofs.simulation.shop import CHECK_WINDOW, NEW, ORDERS, Refund, Shop
+from sayso.app import logs
+from sayso.app.wiring import Sayso
+from sayso.config.reader import Connections
+from sayso.core.actions import Connector, Recovery
+from sayso.core.policy import Policy
+from sayso.core.tickets import Ticket
+from sayso.store.store import Store
+
+# The most that each rate can be. A history draws its own, and leaves some out altogether.
+RATES = {
+    "crash": 0.04,
+    "freeze": 0.05,
+    "clean stop": 0.1,
+    "failed read": 0.05,
+    "failed commit": 0.05,
+    "stored commit reported as failed": 0.05,
+    "lost answer": 0.2,
+    "replayed event": 0.4,
+    "chat error": 0.1,
+    "no connection": 0.4,
+    "slow request": 0.6,
+    "lost request": 0.4,
+    "lost reply": 0.7,
+    "turned away": 0.4,
+    "refusal": 0.2,
+    "exception": 0.2,
+    "lagging read": 1.0,
+    "changed order": 0.15,
+    "closed order": 0.2,
+    "outage": 0.1,
+}
+SETTLING_SECONDS = 120
+"""How long after the last mishap a claim counts as stuck."""
+UNDER_WAY = ("approved", "executing", "needs_attention")
+
+
+@dataclass(frozen=True)
+class Result:
+    seed: int
+    faults: list[str]
+    counts: Counter[str]
+    """Of mishaps, of requests that were sent, and of the states in which revisions ended."""
+    trace: list[str]
+
+
+class Stage:
+    """The store that histories are played on, one after another. Use as `with`."""
+
+    def __enter__(self) -> "Stage":
+        # Nothing here tests the disk, so it need not be waited for.
+        memory = "/dev/shm" if Path("/dev/shm").is_dir() else None
+        self._folder = tempfile.TemporaryDirectory(prefix="sayso-", dir=memory)
+        path = Path(self._folder.name, "sayso.db")
+        self._store = Scheduler().run(Store.open(f"sqlite:///{path}"))
+        self._file, self._empty = sqlite3.connect(path), sqlite3.connect(":memory:")
+        self._file.backup(self._empty)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._folder, closing(self._file), closing(self._empty):
+            Scheduler().run(self._store.close())
+
+    def play(self, seed: int) -> Result:
+        self._empty.backup(self._file)
+        scheduler = Scheduler()
+        with _seeded(seed), redirect_stderr(io.StringIO()) as log:
+            logs.configure("debug")
+            history = History(seed, scheduler, self._store, self._file)
+            try:
+                return scheduler.run(history.play(log))
+            except Exception as error:
+                trace = [*history.world.trace, traceback.format_exc()]
+                return Result(seed, [f"unexpected exception: {error!r}"], Counter(), trace)
+
+
+class History:
+    def __init__(
+        self, seed: int, scheduler: Scheduler, store: Store, file: sqlite3.Connection
+    ) -> None:
+        self.seed, luck = seed, random.Random(seed)
+        rates = {
+            name: luck.uniform(0, most) * (luck.random() < 0.6) for name, most in RATES.items()
+        }
+        # A read that still shows a closing a whole window after it was overwritten is believed.
+        lag = luck.choice([1, 3] if rates["closed order"] else [3, 10 * CHECK_WINDOW])
+        self.world = World(scheduler, luck, store.database, rates)
+        self.shop, self.channel = Shop(self.world, lag), Channel(self.world)
+        self.people = People(self.world, self.shop, self.channel)
+        self.approvals = luck.choice([0, 1, 1, 2])
+        self.policy = _policy(self.approvals, luck.choice(list(Recovery)))
+        self._file = file
+        self._auditor = Sayso(store, Connections({}, {}, {}), self.policy)
+
+    async def play(self, log: io.StringIO) -> Result:
+        world, luck = self.world, self.world.luck
+        for _ in range(luck.choice([1, 2, 2, 3])):
+            world.outside.create_task(self._supervise())
+        meddling = world.outside.create_task(self._meddle())
+        await asyncio.gather(*(self._request() for _ in range(luck.randint(2, 4))))
+        storm_ends = world.now + luck.uniform(2, 25)
+        while world.now < storm_ends and await self._under_way():
+            await self._attend(chance=0.3)
+
+        world.note("the mishaps end")
+        meddling.cancel()
+        world.rates, self.shop.down_until = {}, 0
+        faults = await self._settle() or await self._try_each_order()
+        tickets = {ticket.id: ticket for ticket in await self._tickets()}
+        faults += Checker(self.people, self.approvals, tickets, self._file, log.getvalue()).faults()
+        faults += self._surprises(log.getvalue())
+        ends = Counter(each.state.value for t in tickets.values() for each in t.revisions)
+        counts = world.mishaps + ends + Counter({"request sent": len(self.shop.requests)})
+        heads = [
+            f"{t.id} {[r.state.value for r in t.revisions]} {t.head}" for t in tickets.values()
+        ]
+        return Result(self.seed, faults, counts, world.trace + heads)
+
+    async def _supervise(self) -> None:
+        while True:
+            await Process(self.world, self._connections, self.policy).gone.wait()
+            await asyncio.sleep(self.world.luck.uniform(0.2, 3))
+
+    def _connections(self, process: Process) -> Connections:
+        actions = {recovery.value: Refund(self.shop, process, recovery) for recovery in Recovery}
+        chats = {CHAT: Connection(self.channel, process)}
+        return Connections(chats, {}, {"shop": Connector(actions)})
+
+    async def _request(self) -> None:
+        luck = self.world.luck
+        await asyncio.sleep(luck.uniform(0.2, 5))
+        order = luck.choice([*ORDERS, ORDERS[0], NEW])
+        if luck.random() < 0.15:
+            await self.people.use_chat(order)
+        else:
+            await self.people.use_api(luck.choice(list(Recovery)), order)
+
+    async def _meddle(self) -> None:
+        """Third parties, who use the shop without Sayso."""
+        world, shop = self.world, self.shop
+        while True:
+            await asyncio.sleep(world.luck.uniform(0, 2))
+            order = world.luck.choice(ORDERS)
+            if world.strikes("changed order", order):
+                shop.change(order, total=shop.order(order).total + 1)
+            if world.strikes("closed order", order):
+                shop.change(order, closed=True)
+            if world.strikes("outage", "shop"):
+                shop.down_until = world.now + world.luck.uniform(0, 1.5 * CHECK_WINDOW)
+
+    async def _attend(self, chance: float) -> None:
+        for ticket in await self._under_way():
+            if ticket.needs_attention and self.world.luck.random() < chance:
+                await self.people.attend(ticket)
+        await asyncio.sleep(1)
+
+    async def _settle(self) -> list[str]:
+        """An approver deals with what needs attention. Everything else must settle by itself."""
+        deadline = self.world.now + SETTLING_SECONDS
+        while self.world.now < deadline:
+            if not (await self._under_way() or self._work_is_left()):
+                return []
+            await self._attend(chance=1)
+        stuck = [f"{t.id} is {(t.claimant or t.current).state}" for t in await self._under_way()]
+        return [f"stuck: {each}" for each in stuck or ["a chat event was never handled"]]
+
+    def _work_is_left(self) -> bool:
+        living = self.world.living()
+        frozen = any(each.loop.frozen_until > self.world.now - 1 for each in living)
+        return frozen or not living or bool(self._file.execute("SELECT 1 FROM inbox").fetchall())
+
+    async def _try_each_order(self) -> list[str]:
+        """No claim is left behind, if a new write to each order that was used goes through."""
+        for order in sorted({ask.order for ask in self.people.asks.values()} - {NEW}):
+            self.shop.change(order, closed=False)
+            for _ in range(5):  # A replayed request may get there first.
+                if await self._goes_through(order):
+                    break
+            else:
+                return [f"stuck: order {order} takes no new write"]
+        return await self._settle()
+
+    async def _goes_through(self, order: str) -> bool:
+        if (ticket := await self.people.ask(caller("dana"), Recovery.ASK, order)) is None:
+            return False
+        for approver in APPROVERS[: self.approvals]:
+            await self.people.decide(ticket, caller(approver), "approve", ticket.current.digest)
+        await asyncio.sleep(0.5)
+        await self._settle()
+        return any(each.revision[0] == ticket.id and each.applied_at for each in self.shop.requests)
+
+    async def _tickets(self) -> list[Ticket]:
+        ids = self._file.execute("SELECT id FROM tickets ORDER BY id").fetchall()
+        return [await self._auditor.gate.tickets.load(id) for (id,) in ids]
+
+    async def _under_way(self) -> list[Ticket]:
+        return [t for t in await self._tickets() if t.claimed or t.current.state in UNDER_WAY]
+
+    def _surprises(self, log: str) -> list[str]:
+        """The shop's RuntimeError is the only exception that Sayso is not prepared for by name."""
+        lines = [line for line in map(json.loads, log.splitlines()) if "exception" in line]
+        errors = [f"{line}" for line in lines if line["event"] != "an action raised"]
+        for each in self.world.processes:
+            ended = each.main.done() and each.main.exception()
+            errors += [f"{each.name}: {error!r}" for error in (ended, *each.loop.errors) if error]
+        return [f"unexpected exception: {error}" for error in errors]
+
+
+@cache
+def _policy(approvals: int, recovery: Recovery) -> Policy:
+    rule = {"approvals": approvals} if approvals else "allow"
+    conversation = {
+        "kind": "tickets",
+        "connection": CHAT,
+        "channel": CHANNEL.channel,
+        "run_as": AGENT,
+        "actions": [f"shop.{recovery}"],
+        "match": ["Refund"],
+    }
+    return Policy.model_validate(
+        {
+            "people": {id: {"name": id, "accounts": {CHAT: id}} for id in PEOPLE},
+            "scopes": {"ops": {"approvers": APPROVERS, "actions": {"shop.*": rule}}},
+            "agents": {AGENT: {"scope": "ops"}},
+            "conversations": {"support": conversation},
+        }
+    )
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Ids, salts and job stamps come from the seed too."""
+    random.seed(seed)
+    randbytes = random.Random(f"ids {seed}").randbytes
+    with mock.patch("random._urandom", randbytes), mock.patch("os.urandom", randbytes):
+        yield
+    random.seed()
