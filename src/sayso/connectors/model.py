@@ -91,7 +91,8 @@ class LanguageModel:
                 max_tokens=self._settings.max_output_tokens,
             )
         except ImportError:
-            message = f"{self._name} needs the model libraries: pip install 'sayso[models]'."
+            message = f"{self._name} needs the model libraries. In Sayso's checkout run: "
+            message += "pip install '.[models]'"
             raise Unavailable(message, code="not_installed") from None
 
     async def close(self) -> None:

@@ -45,9 +45,10 @@ class Votes:
             claimed = named if named != event.value and is_id(named) else None
             return await self._card_owner(event.place, event.message) or claimed
         if isinstance(event, Message) and event.human and event.reply_to and _reads_approve(event):
-            unrecorded = partial(messages.begun_in, place=event.place, slot=RELAY)
-            owner = await self._card_owner(event.place, event.reply_to)
-            return owner or await self._gate.store.look_up(unrecorded)
+            # In this order, so that a card which is recorded between the two is not missed.
+            begun = partial(messages.begun_in, place=event.place, slot=RELAY)
+            unrecorded = await self._gate.store.look_up(begun)
+            return await self._card_owner(event.place, event.reply_to) or unrecorded
         return None
 
     async def handle(self, event: Event) -> None:

@@ -1,11 +1,13 @@
 """Load, decide, commit: how every command reaches a ticket, and how callers wait for one."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from sayso.core.change import Command, decide
 from sayso.core.ledger import is_id
+from sayso.core.lifecycle import State
 from sayso.core.policy import Policy
 from sayso.core.refusals import Refusal
 from sayso.core.tickets import Ticket
@@ -20,6 +22,8 @@ REMEMBERED = 512
 
 class Tickets:
     def __init__(self, store: Store, policy: Callable[[], Policy]) -> None:
+        self.reached: Counter[State] = Counter()
+        """How often this process brought a ticket to rest, by the state that it came to."""
         self._store = store
         self._policy = policy
         self._lock = Locks()
@@ -115,6 +119,8 @@ class Tickets:
         # A callback, because the commit goes through even if our caller is cancelled meanwhile.
         stored.add_done_callback(partial(self._committed, transition.ticket, self._heard))
         await asyncio.shield(stored)
+        if transition.ticket.at_rest and not (ticket.version and ticket.at_rest):
+            self.reached[(transition.ticket.claimant or transition.ticket.current).state] += 1
         return transition.ticket
 
     def _committed(self, ticket: Ticket, heard: int, stored: asyncio.Future[None]) -> None:

@@ -38,7 +38,11 @@ class ServerProcess:
     async def start(self, *options: str, seconds: float = 90) -> None:
         with self.log.open("ab") as log:
             self._process = await asyncio.create_subprocess_exec(
-                *SAYSO, "serve", "-c", self.config, *options, stdout=log, stderr=log
+                *(*SAYSO, "serve", "-c", str(self.config), *options),
+                stdout=log,
+                stderr=log,
+                # What a killed server leaves behind then goes with its folder.
+                env=os.environ | {"TMPDIR": str(self.config.parent)},
             )
         try:
             async with asyncio.timeout(seconds), aiohttp.ClientSession() as session:

@@ -5,16 +5,14 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, text
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import Connection
 
 from sayso.store.database import Database, StoreUnavailable
 from sayso.store.schema import metadata
+from sayso.store.sql import Row, Sql, breaks_a_constraint
 
 MAX_GROUP = 256
 DEADLOCK_TRIES = 5
-
-Row = dict[str, Any]
 
 
 class Conflict(Exception):
@@ -25,8 +23,8 @@ class Conflict(Exception):
         self.table = table
 
 
-class Statement:
-    """One write to one table, in SQL that both databases read alike.
+class Statement(Sql):
+    """One write to one table.
 
     A group runs each statement once, for all of its rows. It goes table by table in the schema's
     order, so that processes take their locks in the same order, and within a table in the order
@@ -36,8 +34,8 @@ class Statement:
     _defined = count()
 
     def __init__(self, table: str, sql: str) -> None:
+        super().__init__(sql)
         self.table = table
-        self.sql = text(sql)
         self.rank = (list(metadata.tables).index(table), next(self._defined))
 
 
@@ -144,9 +142,11 @@ def apply(db: Connection, writes: Writes) -> None:
         rows.setdefault(statement, []).append(row)
     for statement in sorted(rows, key=lambda statement: statement.rank):
         try:
-            db.execute(statement.sql, rows[statement])
-        except IntegrityError:
-            raise Conflict(statement.table) from None
+            statement.run_for_each(db, rows[statement])
+        except Exception as error:
+            if breaks_a_constraint(error):
+                raise Conflict(statement.table) from None
+            raise
 
 
 def _finish(group: list[Member], error: Exception | None) -> None:

@@ -1,6 +1,7 @@
 """Running a function on a connection. All that differs between the two databases is here."""
 
 import asyncio
+import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,9 @@ from sqlalchemy import Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import DBAPIError
 
 from sayso.core.refusals import Unavailable
+from sayso.store.sql import driver_of
+
+BUSY_SECONDS = 20
 
 T = TypeVar("T")
 Work = Callable[[Connection], T]
@@ -45,7 +49,7 @@ class Database(Protocol):
         """For reading that may take long. Every statement sees the same snapshot."""
 
     async def transact(self, work: Work[T], news: Collection[str] = ()) -> T:
-        """Durable when it returns. Other processes then hear the `news`."""
+        """For brief work. Durable when it returns; other processes then hear the `news`."""
 
     async def listen(self, hear: Callable[[list[str] | None], None]) -> None:
         """Hear other processes' news until cancelled; None means that some may have been missed."""
@@ -64,7 +68,7 @@ async def connect(url: str) -> Database:
 
 @contextmanager
 def failures(*others: type[Exception]) -> Iterator[None]:
-    caught: tuple[type[Exception], ...] = (DBAPIError, OSError, *others)
+    caught: tuple[type[Exception], ...] = (DBAPIError, sqlite3.Error, OSError, *others)
     try:
         yield
     except caught as error:
@@ -72,7 +76,11 @@ def failures(*others: type[Exception]) -> Iterator[None]:
 
 
 class Sqlite(Database):
-    """One thread writes. In WAL mode a reader never waits, so look-ups skip the hop to a thread."""
+    """Statements run on the event loop, and only the wait for the disk on another thread.
+
+    SQLite gives up the interpreter's lock for each row, and winning it back from a busy loop takes
+    a thread far longer than the row does. In WAL mode a reader never waits.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -82,11 +90,15 @@ class Sqlite(Database):
             poolclass=NullPool,
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
-            connect_args={"check_same_thread": False, "timeout": 20},
+            connect_args={"check_same_thread": False, "timeout": BUSY_SECONDS},
         )
-        self._writer = self._connect()
         self._reader = self._connect()
+        self._writer = self._connect()
+        self._writer.exec_driver_sql("PRAGMA busy_timeout = 0")  # `_begin` waits instead.
+        self._driver: sqlite3.Connection = driver_of(self._writer)
         self._thread = ThreadPoolExecutor(1, "sayso-store")
+        self._turn = asyncio.Lock()
+        self._storing: asyncio.Future[None] | None = None
 
     def _connect(self) -> Connection:
         db = self._engine.connect()
@@ -102,15 +114,43 @@ class Sqlite(Database):
     async def scan(self, work: Work[T]) -> T:
         def run() -> T:
             with failures(), self._connect() as db:
-                return _transaction(db, "BEGIN", work)
+                db.exec_driver_sql("BEGIN")
+                return work(db)
 
         return await asyncio.to_thread(run)
 
     async def transact(self, work: Work[T], news: Collection[str] = ()) -> T:
-        with failures():
-            return await asyncio.get_running_loop().run_in_executor(
-                self._thread, _transaction, self._writer, "BEGIN IMMEDIATE", work
-            )
+        async with self._turn:
+            with failures():
+                await self._begin()
+                try:
+                    result = work(self._writer)
+                except BaseException:
+                    self._driver.rollback()
+                    raise
+                loop = asyncio.get_running_loop()
+                self._storing = loop.run_in_executor(self._thread, self._commit)
+                await asyncio.shield(self._storing)
+                return result
+
+    async def _begin(self) -> None:
+        if self._storing and not self._storing.done():  # Its caller was cancelled.
+            await asyncio.wait([self._storing])
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._driver.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                if "BUSY" not in error.sqlite_errorname or time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(0.001)  # Another process is writing, such as the CLI.
+
+    def _commit(self) -> None:
+        try:
+            self._driver.commit()
+        finally:
+            self._driver.rollback()  # A commit that fails can leave its transaction open.
 
     async def listen(self, hear: Callable[[list[str] | None], None]) -> None:
         """One process serves a SQLite store, so there is nobody to hear from."""
@@ -120,16 +160,3 @@ class Sqlite(Database):
         await asyncio.get_running_loop().run_in_executor(self._thread, self._writer.close)
         self._reader.close()
         self._thread.shutdown()
-
-
-def _transaction(db: Connection, begin: str, work: Work[T]) -> T:
-    driver = db.connection.dbapi_connection
-    db.exec_driver_sql(begin)
-    try:
-        result = work(db)
-        db.exec_driver_sql("COMMIT")
-    except BaseException:
-        if driver:
-            driver.rollback()
-        raise
-    return result

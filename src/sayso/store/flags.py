@@ -1,8 +1,9 @@
 """Small facts about the whole store."""
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from sayso.store.commit import Statement, Writes
+from sayso.store.sql import Sql
 
 _CLEAR = Statement("flags", "DELETE FROM flags WHERE name = :name")
 _SET = Statement(
@@ -10,7 +11,7 @@ _SET = Statement(
     """INSERT INTO flags (name, value) VALUES (:name, :value)
     ON CONFLICT (name) DO UPDATE SET value = excluded.value""",
 )
-_ALL = text("SELECT name, value FROM flags")
+_ALL = Sql("SELECT name, value FROM flags")
 
 
 def put(writes: Writes, name: str, value: str | None) -> Writes:
@@ -21,4 +22,4 @@ def put(writes: Writes, name: str, value: str | None) -> Writes:
 
 
 def every(db: Connection) -> dict[str, str]:
-    return {row.name: row.value for row in db.execute(_ALL).all()}
+    return dict(_ALL.rows(db))

@@ -1,22 +1,21 @@
 """Chat events that were acknowledged and not yet handled, and how far each connection is read."""
 
 import msgspec
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from sayso.core.chat import Event, Place
 from sayso.core.jobs import Job
 from sayso.core.values import joined
 from sayso.store import jobs, keys
 from sayso.store.commit import Statement, Writes
+from sayso.store.sql import Sql
 
 _PUT = Statement(
     "inbox",
     "INSERT INTO inbox (key, kind, lane, at, event) VALUES (:key, :kind, :lane, :at, :event)",
 )
 _REMOVE = Statement("inbox", "DELETE FROM inbox WHERE key = :key")
-_FIRST = text(
-    "SELECT event FROM inbox WHERE kind = :kind AND lane = :lane ORDER BY at, key LIMIT 1"
-)
+_FIRST = Sql("SELECT event FROM inbox WHERE kind = :kind AND lane = :lane ORDER BY at, key LIMIT 1")
 
 _START = Statement(
     "cursors",
@@ -27,7 +26,7 @@ _ADVANCE = Statement(
     """UPDATE cursors SET at = :at WHERE connection = :connection AND at < :at
     AND NOT EXISTS (SELECT 1 FROM jobs WHERE kind = :unless AND subject = :connection)""",
 )
-_CURSOR = text("SELECT at FROM cursors WHERE connection = :connection")
+_CURSOR = Sql("SELECT at FROM cursors WHERE connection = :connection")
 
 _decode = msgspec.json.Decoder(Event).decode
 
@@ -46,7 +45,7 @@ def put(event: Event, kind: str, lane: str, now: float) -> Writes:
 
 
 def first(db: Connection, kind: str, lane: str) -> Event | None:
-    body = db.execute(_FIRST, {"kind": kind, "lane": lane}).scalar()
+    body = _FIRST.value(db, kind=kind, lane=lane)
     event: Event | None = body and _decode(body)
     return event
 
@@ -66,4 +65,5 @@ def advance_cursor(connection: str, at: float, *, unless: str) -> Writes:
 
 
 def cursor(db: Connection, connection: str) -> float | None:
-    return db.execute(_CURSOR, {"connection": connection}).scalar()
+    at: float | None = _CURSOR.value(db, connection=connection)
+    return at

@@ -3,11 +3,12 @@
 import random
 
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, select, text, tuple_, update
+from sqlalchemy import Connection, bindparam, select, tuple_, update
 
 from sayso.core.jobs import Job, Kind
 from sayso.store.commit import Statement, Writes
 from sayso.store.schema import jobs
+from sayso.store.sql import Sql
 
 LEASE_AT_ONCE = 256
 
@@ -50,14 +51,14 @@ _due = (
     .limit(LEASE_AT_ONCE)
     .with_for_update(skip_locked=True)
 )
-_LEASE = (
+_LEASE = Sql(
     update(jobs)
     .where(tuple_(jobs.c.kind, jobs.c.subject).in_(_due))
     .values(worker=bindparam("me"), free_at=bindparam("until"), tries=jobs.c.tries + 1)
     .returning(jobs.c.kind, jobs.c.subject, jobs.c.stamp, jobs.c.tries)
 )
-_ANY_DUE = text("SELECT 1 FROM jobs WHERE free_at <= :now LIMIT 1")
-_TROUBLED = text(
+_ANY_DUE = Sql("SELECT 1 FROM jobs WHERE free_at <= :now LIMIT 1")
+_TROUBLED = Sql(
     """SELECT kind, subject, due_at, free_at, tries, error FROM jobs
     WHERE error IS NOT NULL ORDER BY due_at LIMIT 1000"""
 )
@@ -99,12 +100,11 @@ def retry(writes: Writes, kind: str, subject: str, now: float) -> Writes:
 
 
 def any_due(db: Connection, now: float) -> bool:
-    return db.execute(_ANY_DUE, {"now": now}).scalar() is not None
+    return bool(_ANY_DUE.rows(db, now=now))
 
 
 def lease(db: Connection, worker: str, now: float, until: float) -> list[Lease]:
-    rows = db.execute(_LEASE, {"me": worker, "now": now, "until": until}).all()
-    return [Lease(*row) for row in rows]
+    return [Lease(*row) for row in _LEASE.rows(db, me=worker, now=now, until=until)]
 
 
 def renew(writes: Writes, job: Lease, worker: str, until: float) -> None:
@@ -125,7 +125,7 @@ def fail(job: Lease, worker: str, again_at: float | None, error: str) -> Writes:
 
 def troubled(db: Connection) -> list[TroubledJob]:
     """Jobs whose last run failed, oldest first."""
-    return [TroubledJob(*row) for row in db.execute(_TROUBLED).all()]
+    return [TroubledJob(*row) for row in _TROUBLED.rows(db)]
 
 
 def _release(job: Lease, worker: str, at: float | None, tries: int, error: str | None) -> Writes:

@@ -1,14 +1,15 @@
 """Keys that may be taken once. Taking one again conflicts on `keys`."""
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from sayso.core.chat import Place
 from sayso.core.tickets import thread_key
 from sayso.store.commit import Statement, Writes
+from sayso.store.sql import Sql
 
 _RELEASE = Statement("keys", "DELETE FROM keys WHERE key = :key AND owner = :owner")
 _TAKE = Statement("keys", "INSERT INTO keys (key, owner) VALUES (:key, :owner)")
-_OWNER = text("SELECT owner FROM keys WHERE key = :key")
+_OWNER = Sql("SELECT owner FROM keys WHERE key = :key")
 
 
 def of_thread(thread: Place) -> str:
@@ -30,4 +31,5 @@ def release(writes: Writes, key: str, owner: str) -> Writes:
 
 
 def owner(db: Connection, key: str) -> str | None:
-    return db.execute(_OWNER, {"key": key}).scalar()
+    found: str | None = _OWNER.value(db, key=key)
+    return found

@@ -1,12 +1,14 @@
 """Appending to the ledger, and keeping content beside it."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from sqlalchemy import Connection, bindparam, text
 
 from sayso.core.ledger import SYSTEM, Content, Entry, next_entry
 from sayso.core.values import JsonObject
 from sayso.store.commit import Conflict, Statement, Writes
+from sayso.store.sql import Sql
 from sayso.store.store import Store
 
 _APPEND = Statement(
@@ -17,9 +19,9 @@ _KEEP = Statement(
     """INSERT INTO contents (owner, digest, author, salt, body)
     VALUES (:owner, :digest, :author, :salt, :body)""",
 )
-_HEAD = text("SELECT seq, hash FROM ledger WHERE chain = :chain ORDER BY seq DESC LIMIT 1")
-_ENTRIES = text("SELECT chain, seq, body, hash FROM ledger WHERE chain = :chain ORDER BY seq")
-_CONTENTS = text("SELECT digest, author, salt, body FROM contents WHERE owner = :owner")
+_HEAD = Sql("SELECT seq, hash FROM ledger WHERE chain = :chain ORDER BY seq DESC LIMIT 1")
+_ENTRIES = Sql("SELECT chain, seq, body, hash FROM ledger WHERE chain = :chain ORDER BY seq")
+_CONTENTS = Sql("SELECT digest, author, salt, body FROM contents WHERE owner = :owner")
 _CONTENTS_OF_MANY = text(
     "SELECT owner, digest, author, salt, body FROM contents WHERE owner IN :owners"
 ).bindparams(bindparam("owners", expanding=True))
@@ -35,11 +37,11 @@ def append(writes: Writes, entry: Entry, contents: Iterable[Content] = ()) -> No
 
 
 def entries(db: Connection, chain: str) -> list[Entry]:
-    return [Entry(*row) for row in db.execute(_ENTRIES, {"chain": chain}).all()]
+    return [Entry(*row) for row in _ENTRIES.rows(db, chain=chain)]
 
 
 def contents_of(db: Connection, owner: str) -> dict[str, Content]:
-    return {row.digest: Content(*row) for row in db.execute(_CONTENTS, {"owner": owner}).all()}
+    return {row[0]: Content(*row) for row in _CONTENTS.rows(db, owner=owner)}
 
 
 def contents_of_each(db: Connection, owners: list[str]) -> dict[str, dict[str, Content]]:
@@ -54,8 +56,7 @@ async def record(
 ) -> None:
     """Append an event to a chain that is no ticket's, in one commit with `also`."""
     while True:
-        head = await store.look_up(lambda db: db.execute(_HEAD, {"chain": chain}).one_or_none())
-        length, hash = head or (0, "")
+        [(length, hash)] = await store.look_up(partial(_HEAD.rows, chain=chain)) or [(0, "")]
         writes = Writes().extend(also or Writes())
         append(writes, next_entry(chain, length, hash, store.now(), None, [event]))
         try:

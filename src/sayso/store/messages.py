@@ -1,10 +1,14 @@
 """Where each of our chat messages is, or may be."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from msgspec import Struct
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from sayso.core.chat import Place
 from sayso.store.commit import Statement, Writes
+from sayso.store.sql import Sql
 
 _BEGIN = Statement(
     "messages",
@@ -18,14 +22,12 @@ _UPDATE = Statement(
 )
 _SELECT = """SELECT connection, channel, thread, owner, slot, key, begun_at, message, drawn, gone
     FROM messages"""
-_OF_OWNER = text(f"{_SELECT} WHERE owner = :owner")
-_IN_SLOT = text(f"{_SELECT} WHERE owner = :owner AND slot = :slot")
-_WITH_ID = text(
+_OF_OWNER = Sql(f"{_SELECT} WHERE owner = :owner")
+_IN_SLOT = Sql(f"{_SELECT} WHERE owner = :owner AND slot = :slot")
+_WITH_ID = Sql(
     f"{_SELECT} WHERE message = :message AND channel = :channel AND connection = :connection"
 )
-
-
-_BEGUN_IN = text(
+_BEGUN_IN = Sql(
     """SELECT owner FROM messages WHERE message IS NULL AND channel = :channel
     AND connection = :connection AND slot = :slot AND NOT gone ORDER BY begun_at DESC"""
 )
@@ -70,22 +72,23 @@ def update(placed: Placed) -> Writes:
 
 def of_owner(db: Connection, owner: str) -> dict[str, Placed]:
     """By slot."""
-    rows = db.execute(_OF_OWNER, {"owner": owner}).all()
-    return {row.slot: Placed(Place(*row[:3]), *row[3:]) for row in rows}
+    return {placed.slot: placed for placed in _placed(_OF_OWNER.rows(db, owner=owner))}
 
 
 def in_slot(db: Connection, owner: str, slot: str) -> Placed | None:
-    row = db.execute(_IN_SLOT, {"owner": owner, "slot": slot}).one_or_none()
-    return Placed(Place(*row[:3]), *row[3:]) if row else None
+    return next(_placed(_IN_SLOT.rows(db, owner=owner, slot=slot)), None)
 
 
 def with_id(db: Connection, place: Place, message: str) -> Placed | None:
-    where = {"connection": place.connection, "channel": place.channel, "message": message}
-    row = db.execute(_WITH_ID, where).first()
-    return Placed(Place(*row[:3]), *row[3:]) if row else None
+    rows = _WITH_ID.rows(db, connection=place.connection, channel=place.channel, message=message)
+    return next(_placed(rows), None)
 
 
 def begun_in(db: Connection, place: Place, slot: str) -> str | None:
     """The owner of a post in this channel that may have landed without being recorded yet."""
-    where = {"connection": place.connection, "channel": place.channel, "slot": slot}
-    return db.execute(_BEGUN_IN, where).scalar()
+    rows = _BEGUN_IN.rows(db, connection=place.connection, channel=place.channel, slot=slot)
+    return next((owner for (owner,) in rows), None)
+
+
+def _placed(rows: list[Any]) -> Iterator[Placed]:
+    return (Placed(Place(*row[:3]), *row[3:]) for row in rows)

@@ -3,21 +3,23 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import asyncpg
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, NullPool
 from sqlalchemy.exc import TimeoutError as PoolTimeout
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.util import await_
 
+from sayso.core.ledger import is_id
 from sayso.store.database import Database, T, Work, failures
+from sayso.store.sql import driver_of
 
 CHANNEL = "sayso"
 NEWS_PER_NOTICE = 400  # A notice holds 8,000 bytes.
-_NOTIFY = text(f"SELECT pg_notify('{CHANNEL}', :news)")
 _ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, PoolTimeout)
 _SETTINGS = {
     "application_name": "sayso",
@@ -27,19 +29,61 @@ _SETTINGS = {
 }
 
 
+class _Connections:
+    """They stay checked out, because SQLAlchemy's pool costs more than a look-up."""
+
+    def __init__(self, engine: AsyncEngine, size: int) -> None:
+        self._engine = engine
+        self._room = asyncio.Semaphore(size)
+        self._idle: list[tuple[AsyncConnection, asyncpg.Connection]] = []
+
+    async def run(self, work: Work[T]) -> T:
+        async with self._room:
+            db, driver = await self._take()
+            try:
+                return await db.run_sync(work)
+            except (asyncio.CancelledError, OSError):
+                driver.terminate()  # Its statement may still be running.
+                raise
+            finally:
+                self._idle.append((db, driver))
+
+    async def _take(self) -> tuple[AsyncConnection, asyncpg.Connection]:
+        while self._idle:
+            db, driver = self._idle.pop()
+            if not (driver.is_closed() or driver.is_in_transaction()):
+                return db, driver
+            await _discard(db, driver)
+        db = await self._engine.connect()
+        return db, await db.run_sync(driver_of)
+
+    async def close(self) -> None:
+        while self._idle:
+            await _discard(*self._idle.pop())
+
+
+async def _discard(db: AsyncConnection, driver: asyncpg.Connection) -> None:
+    driver.terminate()
+    await db.invalidate()
+    await db.close()
+
+
 class Postgres(Database):
     def __init__(self, url: str) -> None:
         # The driver reads the address itself, so that libpq's options such as sslmode all work.
         self._dial = partial(
             asyncpg.connect, url, timeout=10, command_timeout=60, server_settings=_SETTINGS
         )
-        self._writes = self._engine(2, "READ COMMITTED")
-        self._reads = self._engine(6, "AUTOCOMMIT")
-        self._scans = self._engine(
-            4,
-            "REPEATABLE READ",
-            server_settings={"application_name": "sayso"},
-            command_timeout=None,
+        plain = _engine(self._dial, poolclass=NullPool, isolation_level="AUTOCOMMIT")
+        self._writes = _Connections(plain, 2)
+        self._reads = _Connections(plain, 6)
+        self._scans = _engine(
+            partial(
+                self._dial, server_settings={"application_name": "sayso"}, command_timeout=None
+            ),
+            pool_size=4,
+            max_overflow=0,
+            isolation_level="REPEATABLE READ",
         )
         self._name = secrets.token_hex(4)
 
@@ -52,37 +96,41 @@ class Postgres(Database):
             await connection.close()
         return database
 
-    def _engine(self, size: int, isolation: str, **options: object) -> AsyncEngine:
-        return create_async_engine(
-            "postgresql+asyncpg://",
-            async_creator=partial(self._dial, **options),
-            pool_size=size,
-            max_overflow=0,
-            isolation_level=isolation,
-            hide_parameters=True,
-        )
-
     async def look_up(self, work: Work[T]) -> T:
         with failures(*_ERRORS):
-            async with self._reads.connect() as db:
-                return await db.run_sync(work)
+            return await self._reads.run(work)
 
     async def scan(self, work: Work[T]) -> T:
         with failures(*_ERRORS):
             async with self._scans.begin() as db:
+                await db.exec_driver_sql(
+                    "SELECT 1"
+                )  # SQLAlchemy begins only at its first statement.
                 return await db.run_sync(work)
 
     async def transact(self, work: Work[T], news: Collection[str] = ()) -> T:
-        def work_and_tell(db: Connection) -> T:
-            result, words = work(db), list(news)
-            for start in range(0, len(words), NEWS_PER_NOTICE):
-                notice = " ".join([self._name, *words[start : start + NEWS_PER_NOTICE]])
-                db.execute(_NOTIFY, {"news": notice})
+        def transaction(db: Connection) -> T:
+            driver = driver_of(db)
+            await_(driver.execute("BEGIN ISOLATION LEVEL READ COMMITTED"))
+            try:
+                result = work(db)
+            except Exception:
+                if not driver.is_closed():
+                    await_(driver.execute("ROLLBACK"))
+                raise
+            await_(driver.execute(f"{self._notices(list(news))}COMMIT"))
             return result
 
         with failures(*_ERRORS):
-            async with self._writes.begin() as db:
-                return await db.run_sync(work_and_tell)
+            return await self._writes.run(transaction)
+
+    def _notices(self, ids: list[str]) -> str:
+        """Written out, so that they go with the commit in one round trip."""
+        ids = [*filter(is_id, ids)]
+        return "".join(
+            f"NOTIFY {CHANNEL}, '{self._name} {' '.join(ids[start : start + NEWS_PER_NOTICE])}'; "
+            for start in range(0, len(ids), NEWS_PER_NOTICE)
+        )
 
     async def listen(self, hear: Callable[[list[str] | None], None]) -> None:
         def on_notice(_connection: object, _pid: int, _channel: str, notice: str) -> None:
@@ -110,5 +158,12 @@ class Postgres(Database):
             self.offset = theirs - (before + after) / 2
 
     async def close(self) -> None:
-        for engine in (self._writes, self._reads, self._scans):
-            await engine.dispose()
+        await self._writes.close()
+        await self._reads.close()
+        await self._scans.dispose()
+
+
+def _engine(dial: Callable[[], Awaitable[asyncpg.Connection]], **options: Any) -> AsyncEngine:
+    return create_async_engine(
+        "postgresql+asyncpg://", async_creator=dial, hide_parameters=True, **options
+    )

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from sayso.core.change import Transition
 from sayso.core.lifecycle import SPENT, State
 from sayso.core.tickets import EarlierWrite, Target, Ticket
 from sayso.store import jobs, keys, ledger
 from sayso.store.commit import Statement, Writes
+from sayso.store.sql import Sql
 
 EARLIER_WRITES_SHOWN = 3
 
@@ -48,14 +49,14 @@ _OCCUPY = Statement(
     ON CONFLICT (name) DO UPDATE SET open_tickets = scopes.open_tickets + 1, cap = excluded.cap""",
 )
 
-_DOCUMENT = text("SELECT document FROM tickets WHERE id = :id")
-_HOLDER = text(f"SELECT ticket, spent_at IS NOT NULL FROM claims WHERE {_IS_THIS_CLAIM}")
-_HISTORY = text(
+_DOCUMENT = Sql("SELECT document FROM tickets WHERE id = :id")
+_HOLDER = Sql(f"SELECT ticket, spent_at IS NOT NULL FROM claims WHERE {_IS_THIS_CLAIM}")
+_HISTORY = Sql(
     f"""SELECT generation, ticket, spent_at, certain FROM claims
     WHERE target = :target AND system = :system AND spent_at IS NOT NULL
     ORDER BY generation DESC LIMIT {EARLIER_WRITES_SHOWN}"""
 )
-_OPEN_THREADS = text("SELECT document FROM tickets WHERE thread_on = :connection")
+_OPEN_THREADS = Sql("SELECT document FROM tickets WHERE thread_on = :connection")
 
 decode = msgspec.json.Decoder(Ticket).decode
 
@@ -121,8 +122,8 @@ def _claim(target: Target) -> dict[str, str | int]:
 
 
 def load(db: Connection, id: str) -> Ticket | None:
-    document = db.execute(_DOCUMENT, {"id": id}).scalar()
-    return document and replace(decode(document), contents=ledger.contents_of(db, id))
+    document = _DOCUMENT.value(db, id=id)
+    return replace(decode(document), contents=ledger.contents_of(db, id)) if document else None
 
 
 def with_contents(db: Connection, documents: Sequence[str]) -> list[Ticket]:
@@ -133,17 +134,17 @@ def with_contents(db: Connection, documents: Sequence[str]) -> list[Ticket]:
 
 def open_threads(db: Connection, connection: str) -> list[Ticket]:
     """Without their content."""
-    return [*map(decode, db.execute(_OPEN_THREADS, {"connection": connection}).scalars())]
+    return [decode(document) for (document,) in _OPEN_THREADS.rows(db, connection=connection)]
 
 
 def holder(db: Connection, target: Target) -> tuple[str, bool] | None:
     """The ticket that claimed this write to the target, and whether it has spent the claim."""
-    row = db.execute(_HOLDER, _claim(target)).one_or_none()
-    return (row[0], bool(row[1])) if row else None
+    rows = _HOLDER.rows(db, **_claim(target))
+    return next(((ticket, bool(spent)) for ticket, spent in rows), None)
 
 
 def history(db: Connection, system: str, digest: str) -> tuple[Target, tuple[EarlierWrite, ...]]:
     """The next write to a target, and the latest that did or may have happened."""
-    rows = db.execute(_HISTORY, {"target": digest, "system": system}).all()
-    earlier = tuple(EarlierWrite(row.ticket, row.spent_at, bool(row.certain)) for row in rows)
-    return Target(system, digest, rows[0].generation + 1 if rows else 0), earlier
+    rows = _HISTORY.rows(db, target=digest, system=system)
+    earlier = tuple(EarlierWrite(ticket, at, bool(certain)) for _, ticket, at, certain in rows)
+    return Target(system, digest, rows[0][0] + 1 if rows else 0), earlier

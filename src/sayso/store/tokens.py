@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from sayso.store.commit import Statement, Writes
+from sayso.store.sql import Sql
 
 _ADD = Statement(
     "tokens",
@@ -13,8 +14,8 @@ _ADD = Statement(
 )
 _REVOKE = Statement("tokens", "UPDATE tokens SET revoked_at = :at WHERE id = :id")
 _SELECT = "SELECT id, person, agent, created_at, revoked_at FROM tokens"
-_WITH_HASH = text(f"{_SELECT} WHERE hash = :hash AND revoked_at IS NULL")
-_ALL = text(f"{_SELECT} ORDER BY id")
+_WITH_HASH = Sql(f"{_SELECT} WHERE hash = :hash AND revoked_at IS NULL")
+_ALL = Sql(f"{_SELECT} ORDER BY id")
 
 
 class Token(Struct, frozen=True):
@@ -34,9 +35,8 @@ def revoke(id: str, now: float) -> Writes:
 
 
 def with_hash(db: Connection, hash: str) -> Token | None:
-    row = db.execute(_WITH_HASH, {"hash": hash}).one_or_none()
-    return Token(*row) if row else None
+    return next((Token(*row) for row in _WITH_HASH.rows(db, hash=hash)), None)
 
 
 def every(db: Connection) -> list[Token]:
-    return [Token(*row) for row in db.execute(_ALL).all()]
+    return [Token(*row) for row in _ALL.rows(db)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, select
 
 from sayso.core.chat import Place
 from sayso.core.ledger import Content, Entry
@@ -13,6 +13,7 @@ from sayso.core.turns import Turn
 from sayso.store import ledger
 from sayso.store.commit import Statement, Writes
 from sayso.store.schema import turns
+from sayso.store.sql import Sql
 
 _SAVE = Statement(
     "turns",
@@ -20,12 +21,12 @@ _SAVE = Statement(
     VALUES (:id, :place, :message, :scope, :requested_by, :document)
     ON CONFLICT (id) DO UPDATE SET document = excluded.document""",
 )
-_WITH_ID = text("SELECT document FROM turns WHERE id = :id")
-_FOR_MESSAGE = text("SELECT document FROM turns WHERE message = :message AND place = :place")
-_BEFORE = text(
+_WITH_ID = Sql("SELECT document FROM turns WHERE id = :id")
+_FOR_MESSAGE = Sql("SELECT document FROM turns WHERE message = :message AND place = :place")
+_BEFORE = Sql(
     "SELECT document FROM turns WHERE place = :place AND id < :id ORDER BY id DESC LIMIT :n"
 )
-_SINCE = text("SELECT document FROM turns WHERE id >= :id")
+_SINCE = Sql("SELECT document FROM turns WHERE id >= :id")
 
 decode = msgspec.json.Decoder(Turn).decode
 
@@ -46,22 +47,21 @@ def save(turn: Turn, entry: Entry, content: Content) -> Writes:
 
 
 def load(db: Connection, id: str) -> Turn | None:
-    return next(iter(_whole(db, db.execute(_WITH_ID, {"id": id}).scalars().all())), None)
+    return next(iter(_whole(db, _WITH_ID.rows(db, id=id))), None)
 
 
 def for_message(db: Connection, place: Place, message: str) -> Turn | None:
-    where = {"place": thread_key(place), "message": message}
-    return next(iter(_whole(db, db.execute(_FOR_MESSAGE, where).scalars().all())), None)
+    rows = _FOR_MESSAGE.rows(db, place=thread_key(place), message=message)
+    return next(iter(_whole(db, rows)), None)
 
 
 def before(db: Connection, turn: Turn, count: int) -> list[Turn]:
     """The turns that came before in the same place, newest first."""
-    where = {"place": thread_key(turn.place), "id": turn.id, "n": count}
-    return _whole(db, db.execute(_BEFORE, where).scalars().all())
+    return _whole(db, _BEFORE.rows(db, place=thread_key(turn.place), id=turn.id, n=count))
 
 
 def places_since(db: Connection, id: str) -> set[Place]:
-    return {decode(document).place for document in db.execute(_SINCE, {"id": id}).scalars()}
+    return {decode(document).place for (document,) in _SINCE.rows(db, id=id)}
 
 
 def find(
@@ -71,12 +71,12 @@ def find(
     page = select(turns.c.id, turns.c.document).order_by(turns.c.id.desc()).limit(limit + 1)
     page = page.where(turns.c.id < cursor) if cursor else page
     ways = [turns.c.requested_by == requested_by, *(turns.c.scope == scope for scope in scopes)]
-    found = {row.id: row.document for way in ways for row in db.execute(page.where(way))}
+    found = {row.id: (row.document,) for way in ways for row in db.execute(page.where(way))}
     ids = sorted(found, reverse=True)[:limit]
     return _whole(db, [found[id] for id in ids]), ids[-1] if len(found) > limit else None
 
 
-def _whole(db: Connection, documents: Sequence[str]) -> list[Turn]:
-    found = [decode(document) for document in documents]
+def _whole(db: Connection, rows: Sequence[tuple[str]]) -> list[Turn]:
+    found = [decode(document) for (document,) in rows]
     contents = ledger.contents_of_each(db, [turn.id for turn in found])
     return [replace(turn, contents=contents[turn.id]) for turn in found]

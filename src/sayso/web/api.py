@@ -18,7 +18,7 @@ from sayso.core.views import view
 from sayso.engine.gate import Call
 from sayso.store import turns
 from sayso.store.search import Search
-from sayso.web.messages import bearer, body_of, described, query_of, reply
+from sayso.web.messages import PlainRoute, bearer, body_of, described, query_of, reply
 from sayso.web.services import Services
 
 MAX_KEY_CHARACTERS = 255
@@ -96,7 +96,14 @@ class Api:
                     {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
                 )
             name = getattr(endpoint, "__name__", path.rpartition("/")[2])
-            app.add_api_route(path, endpoint, methods=[method], name=name, openapi_extra=extra)
+            app.router.add_api_route(
+                path,
+                endpoint,
+                methods=[method],
+                name=name,
+                openapi_extra=extra,
+                route_class_override=PlainRoute,
+            )
 
         route("POST", "/v1/calls", self.call, CallBody, Wait)
         route("POST", "/v1/tickets/{id}/decisions", self.decide, DecisionBody, Wait)
