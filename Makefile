@@ -2,12 +2,13 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := .venv/bin
+INSTALL := $(UV) pip install --quiet --python .venv --constraints requirements.lock --editable '.[all]'
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install fuzzers lock
 
-demo: | $(UV)
-	@$(UV) sync --quiet --locked --all-extras --no-dev --inexact --python $(PYTHON)
-	@$(RUN)/sayso demo
+demo: | .venv
+	@$(INSTALL)
+	@$(RUN)/sayso demo $(ARGS)
 
 test: install
 	$(RUN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
@@ -18,8 +19,22 @@ lint: install
 	$(RUN)/mypy
 	$(RUN)/lint-imports
 
-install: | $(UV)
-	@$(UV) sync --quiet --locked --all-extras --python $(PYTHON)
+docs: install
+	$(RUN)/python -m tests.docs.generated
+
+install: | .venv
+	@$(INSTALL) --group dev
+
+fuzzers: install
+	@$(INSTALL) --group fuzz
+
+# Versions and hashes, and no index's address, so that it also holds behind a mirror.
+lock: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
+		--no-annotate --all-extras --group dev --group fuzz pyproject.toml -o requirements.lock $(ARGS)
+
+.venv: | $(UV)
+	@$(UV) venv --quiet --python $(PYTHON)
 
 $(UV):
 	@echo "Setting up. This takes a minute, once."
