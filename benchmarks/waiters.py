@@ -6,7 +6,6 @@ the same span is first counted with the tickets open and nobody waiting.
 
 import asyncio
 import resource
-import time
 from itertools import count
 
 import aiohttp
@@ -49,15 +48,18 @@ async def measure(http: aiohttp.ClientSession, bot: str, omar: str) -> None:
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
         return (await post(bot, "/mcp", request))["result"]["structuredContent"]["ticket"]
 
-    async def approve_each() -> None:
-        for ticket, waiter in zip(tickets, waiters, strict=True):
+    async def ask(number: int) -> dict:
+        async with few_at_once:
+            return await tool("billing_refund", order=f"A-{number}", cents=100)
+
+    async def approve(ticket: dict, waiter: asyncio.Task) -> None:
+        async with few_at_once:
             decision = {"revision": 1, "digest": ticket["digest"], "verdict": "approve"}
-            began = time.perf_counter()
             await post(omar, f"/v1/tickets/{ticket['id']}/decisions", decision)
             assert (await waiter)["state"] == "completed"
-            delays.append(time.perf_counter() - began)
 
-    tickets = [await tool("billing_refund", order=f"A-{n}", cents=100) for n in range(CALLERS)]
+    few_at_once = asyncio.Semaphore(25)
+    tickets = await asyncio.gather(*map(ask, range(CALLERS)))
     await asyncio.sleep(SETTLE_SECONDS)
     idle = await counted(asyncio.sleep(SPAN_SECONDS))
     waiters = [
@@ -67,8 +69,7 @@ async def measure(http: aiohttp.ClientSession, bot: str, omar: str) -> None:
     arriving = await counted(asyncio.sleep(SETTLE_SECONDS))
     waiting = await counted(asyncio.sleep(SPAN_SECONDS))
     assert not any(waiter.done() for waiter in waiters)
-    delays: list[float] = []
-    approving = await counted(approve_each())
+    approving = await counted(asyncio.gather(*map(approve, tickets, waiters)))
     assert approving >= CALLERS, "the statements are not being counted"
 
     print(f"{'':<44}{'statements':>10}")
@@ -79,8 +80,7 @@ async def measure(http: aiohttp.ClientSession, bot: str, omar: str) -> None:
         "approving and carrying out every write": approving,
     }.items():
         print(f"{what:<44}{number:>10}")
-    median = sorted(delays)[CALLERS // 2] * 1000
-    print(f"Every caller was told `completed`, {median:.0f} ms (p50) after its approval was sent.")
+    print("Every caller was woken by its own write, and told `completed`.")
 
 
 async def main() -> None:
