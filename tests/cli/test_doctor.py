@@ -129,6 +129,12 @@ async def test_every_unset_secret_is_named_in_one_run(world):
         assert f"$UNSET_{name}" in said
 
 
+async def test_a_signing_key_that_serve_would_refuse_is_named(world):
+    world.config["signing_key"] = world.gravitee.secret("signing", "short")
+    [fault] = await faults(world)
+    assert "at least 32" in fault
+
+
 async def test_a_wrong_token_is_named_and_never_shown(world, office):
     world.use_tickets(office)
     for name in (office.name, "gravitee"):

@@ -16,7 +16,6 @@ from tests.world import FORM, live_card
 @pytest.fixture
 async def billing(world):
     billing = await use_billing(world, "ask")
-    world.config["connections"]["billing"]["timeout"] = "3s"
     world.use_tickets(world.slack)
     return billing
 
@@ -49,7 +48,9 @@ async def test_rejecting_cancelling_and_closing_send_nothing(world, billing, ter
     assert billing.requests == []
 
 
-async def test_a_write_in_doubt_is_confirmed_or_abandoned_and_not_resent(world, billing, terminal):
+async def test_a_write_in_doubt_is_confirmed_or_abandoned_and_not_resent(world, billing):
+    world.config["connections"]["billing"]["timeout"] = "4s"  # Abandoning waits for twice this.
+    terminal = await Terminal.beside(world)
     billing.faults += [Fault(status=502), Fault(status=502)]
     first, second = [(await approved(world, refund(order)))["id"] for order in ("A-1", "A-2")]
     listed = await terminal.json("tickets", "list", "--state", "Needs attention", by="omar")

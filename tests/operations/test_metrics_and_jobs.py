@@ -59,6 +59,8 @@ async def test_the_figures_follow_the_tickets_and_no_ones_words_reach_them(world
     assert after.keys() == before.keys()
     assert (after["tickets_needing_attention"], after["open_tickets:ops"]) == (1, 2)
     assert (after["chat_ignored_total:slack"], after["pauses"]) == (1, 1)
+    outcomes = {name: count for name, count in after.items() if "outcomes" in name and count}
+    assert outcomes == {"outcomes_total:completed": 1, "outcomes_total:needs_attention": 1}
     assert (after["jobs_due"], after["oldest_job_age_seconds"]) == (0, 0)  # A timer is not late.
     assert after["ledger_position"] > before["ledger_position"]
     await world.slack.chat.go_down()

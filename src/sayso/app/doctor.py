@@ -17,6 +17,7 @@ from sayso.core.policy import Policy, TicketConversation
 from sayso.core.references import faults
 from sayso.core.refusals import Refusal
 from sayso.core.text import suggestion
+from sayso.engine.audit.signing import SigningKey
 from sayso.store import database
 from sayso.store.store import Store, known_versions, version_of
 
@@ -109,7 +110,10 @@ async def _own_secrets(config: Config) -> list[Finding]:
         "sign_in.client_secret": sign_in.client_secret if sign_in else None,
     }.items():
         try:
-            if secret and await secret.read():
+            if secret:
+                value = await secret.read()
+                if key == "signing_key":
+                    SigningKey(value)  # It refuses one that is too short.
                 findings.append(Finding(f"`{key}` can be read."))
         except Refusal as refusal:
             findings.append(Finding(refusal.message, f"Put the secret where `{key}` points."))

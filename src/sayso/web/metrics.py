@@ -1,4 +1,4 @@
-"""`/metrics`, for Prometheus. It is read when scraped, and labels are names from the file only."""
+"""`/metrics`, for Prometheus. It is read when scraped, and no label holds what a user wrote."""
 
 import asyncio
 import time
@@ -12,6 +12,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
 
 from sayso.core.chat import Chat
+from sayso.core.lifecycle import UNSETTLED, State
 from sayso.engine.figures import REST_FACTOR
 from sayso.engine.gate import Gate
 from sayso.engine.jobs import MAX_BACKOFF
@@ -21,6 +22,8 @@ from sayso.store.database import StoreUnavailable
 
 FRESH_SECONDS = 1.0
 PATIENCE_SECONDS = 5.0
+
+_OUTCOMES = [State.NEEDS_ATTENTION, *(state for state in State if state not in UNSETTLED)]
 
 
 class Metrics(Collector):
@@ -68,6 +71,8 @@ class Metrics(Collector):
         yield _gauge("pauses", "Pauses in force.", len(gate.pauses.paused))
         ignored = {name: self._ignored.get(name, 0) for name in chats}
         yield _counters("chat_ignored", "Events that concerned nothing.", "connection", ignored)
+        reached = {state.value: gate.tickets.reached[state] for state in _OUTCOMES}
+        yield _counters("outcomes", "Tickets that settled or needed attention.", "state", reached)
         # Without the store these are left out: a zero would say that all is well.
         if self._backlog:
             yield from self._of_store(self._backlog)
