@@ -1,12 +1,129 @@
-"""Looking after the record while serving."""
+"""Looking after the record while serving, and verifying and exporting it."""
 
-from sayso.app.wiring import Sayso
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Collection
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import structlog
+
+from sayso.app.backups import require_unpacked
+from sayso.app.files import drafted
+from sayso.app.opening import store_url
 from sayso.config.reader import Config
+from sayso.core.actions import Finding
+from sayso.core.refusals import Refusal
+from sayso.engine.audit import erasure, lines
+from sayso.engine.audit.checkpoints import Signer, Witness
+from sayso.engine.audit.restored import stop_what_was_under_way
+from sayso.engine.audit.retention import RETENTION, sweep
+from sayso.engine.audit.signing import SigningKey
+from sayso.engine.audit.verifying import Verified, verify_store
+from sayso.net.secrets import read_key_file
+from sayso.store import flags
+from sayso.store.commit import Writes
+from sayso.store.database import StoreUnavailable
+from sayso.store.restoring import COPY
+from sayso.store.store import Store
+
+if TYPE_CHECKING:
+    from sayso.app.wiring import Sayso
+
+log = structlog.get_logger()
+
+SIGN_SECONDS = 1.0
+KEY_FILE = "sayso.key"
 
 
-async def prepare_record(config: Config, sayso: Sayso, *, restored: bool) -> None:
-    """Runs before any job or request. Not built yet."""
+async def prepare_record(config: Config, sayso: "Sayso", *, restored: bool) -> None:
+    """Runs before any job or request."""
+    store, period = sayso.store, config.settings.retention
+    _make_key(config)
+    signing = await signer(config, store)
+    if restored:
+        await store.commit(flags.put(Writes(), COPY, "restored"))
+    if COPY in await store.look_up(flags.every):
+        await require_unpacked(store)
+        doubted = await stop_what_was_under_way(store, sayso.gate.policy)
+        log.warning("started from a copy of the store", need_attention=len(doubted))
+    # At once, so that a store which lost checkpoints while we were away is noticed.
+    with suppress(StoreUnavailable):
+        await signing.sign()
+    sayso.jobs.handlers[RETENTION] = partial(sweep, sayso.gate, period)
+    if period:
+        await sayso.jobs.schedule(RETENTION, "store")
 
 
-async def keep_record(config: Config, sayso: Sayso) -> None:
-    """Runs until cancelled. Not built yet."""
+async def keep_record(config: Config, sayso: "Sayso") -> None:
+    """Runs until cancelled."""
+    store, erased = sayso.store, None
+    signing = await signer(config, store)
+    try:
+        while True:
+            with suppress(StoreUnavailable):
+                await signing.catch_up()
+                # On SQLite, no news comes from the command that erases.
+                if erased != (erased := (await store.look_up(flags.every)).get(erasure.FLAG)):
+                    sayso.gate.tickets.hear(None)
+            await asyncio.sleep(SIGN_SECONDS)
+    finally:
+        with suppress(StoreUnavailable, TimeoutError):
+            async with asyncio.timeout(2):
+                await signing.catch_up()
+
+
+async def verify_record(config: Config, store: Store) -> list[Finding]:
+    found = await verify(config, store)
+    if not found.fault_count:
+        return [Finding(f"The record verifies. {found.summary}")]
+    fix = "Keep a copy of the store as it is, and compare it with an earlier export or backup."
+    more = found.fault_count - len(found.faults)
+    return [Finding(fault, fix) for fault in found.faults + [f"And {more:,} more."] * bool(more)]
+
+
+async def export_record(config: Config, store: Store) -> AsyncIterator[bytes]:
+    key, witness = await signing_key(config), await _witness(config)
+    async for piece in lines.export(store, key, witness.read()):
+        yield piece
+
+
+async def verify(
+    config: Config, store: Store, keys: Collection[str] = (), since: lines.Mark | None = None
+) -> Verified:
+    """Without `keys`, against the configured one."""
+    keys = keys or [(await signing_key(config)).public]
+    return await verify_store(store, keys, (await _witness(config)).read(), since)
+
+
+async def signer(config: Config, store: Store) -> Signer:
+    return Signer(store, await signing_key(config), await _witness(config))
+
+
+async def signing_key(config: Config) -> SigningKey:
+    if secret := config.settings.signing_key:
+        return SigningKey(await secret.read())
+    if not (path := config.path.with_name(KEY_FILE)).exists():
+        message = f"There is no signing key in {path}. `sayso serve` makes one on its first start."
+        raise Refusal("secret_unavailable", message)
+    return SigningKey(read_key_file(path))
+
+
+def _make_key(config: Config) -> None:
+    if config.settings.signing_key or (path := config.path.with_name(KEY_FILE)).exists():
+        return
+    try:
+        # Of processes that start together, one makes it.
+        with suppress(FileExistsError), drafted(path, replace=False) as draft:
+            draft.write_text(f"sayso_signing_{secrets.token_urlsafe(32)}\n")
+    except Refusal as refusal:
+        raise Refusal(refusal.code, f"{refusal.message} Set `signing_key` instead.") from None
+
+
+async def _witness(config: Config) -> Witness:
+    """Named after the database, so that another one is not taken for the same one cut off."""
+    name = Path(urlsplit(await store_url(config)).path).stem or "sayso"
+    return Witness(config.path.with_name(f"{name}.checkpoint"))

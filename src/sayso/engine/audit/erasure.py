@@ -1,0 +1,189 @@
+"""Erasing content. The erasure is the chain's next entry, so it is recorded and loses any race."""
+
+import json
+import secrets
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso.core.change import Change, decide
+from sayso.core.chat import Event
+from sayso.core.jobs import Kind
+from sayso.core.ledger import is_id, next_entry
+from sayso.core.policy import Policy
+from sayso.core.refusals import Refusal
+from sayso.core.tickets import Ticket, thread_key
+from sayso.core.turns import Turn
+from sayso.core.values import JsonObject
+from sayso.core.views import is_requester
+from sayso.engine.audit.chains import ERASED
+from sayso.store import erasing, flags, inbox, keys, ledger, tickets
+from sayso.store.commit import Conflict, Writes
+from sayso.store.store import Store
+
+FLAG = "erased"
+"""Changes with each erasure, so that a server drops the tickets that it has in memory."""
+AT_ONCE = 100
+
+Subject = Ticket | Turn
+
+
+class Erased(Struct):
+    tickets: list[str] = []
+    turns: list[str] = []
+    held: dict[str, str] = {}
+    """What could not be erased yet, and why."""
+
+
+class Erase(Struct, frozen=True):
+    digests: list[str]
+    by: str
+
+    def apply(self, change: Change) -> None:
+        ticket, gone = change.ticket, set(self.digests)
+        # A thread cannot go on without knowing who asked in it.
+        if ticket.profile in gone and not ticket.closed_at:
+            change.close()
+        change.update(contents={d: c for d, c in ticket.contents.items() if d not in gone})
+        change.record(ERASED, by=self.by, contents=self.digests)
+
+
+def hindrance(subject: Subject, digests: Collection[str]) -> str | None:
+    if isinstance(subject, Turn):
+        return "the turn is still running" if subject.state == "running" else None
+    notes = {decision.note for each in subject.revisions for decision in each.decisions}
+    if (unsettled := subject.claimant or subject.current).settled or notes.issuperset(digests):
+        return None
+    return f"revision {unsettled.number} is {unsettled.state}, and needs its content to settle"
+
+
+def erasure(
+    subject: Subject, digests: list[str], by: str, policy: Policy, now: float, *, redraw: bool
+) -> Writes:
+    """Conflicts on `ledger` if the subject has changed since it was read."""
+    if isinstance(subject, Turn):
+        event = {"event": ERASED, "by": by, "contents": digests}
+        entry = next_entry(subject.id, subject.version, subject.head, now, policy.version, [event])
+        return erasing.remove(erasing.save_turn(subject, entry), subject.id, digests)
+    if (transition := decide(subject, [Erase(digests, by)], policy, now)) is None:
+        return Writes()
+    kinds = (Kind.ADVANCE, Kind.EDIT) if redraw else (Kind.ADVANCE,)
+    jobs = [job for job in transition.jobs if job.kind in kinds]
+    writes = tickets.save(replace(transition, jobs=jobs), 0, now)
+    for revision in subject.revisions:
+        request = subject.request(revision) if revision.request in digests else None
+        if request and request.fingerprint:  # It has no salt, so it would confirm a guess.
+            keys.release(writes, keys.of_request(request.fingerprint), subject.id)
+    return erasing.remove(writes, subject.id, digests)
+
+
+class Eraser:
+    def __init__(self, store: Store, policy: Policy, by: str) -> None:
+        self._store = store
+        self._policy = policy
+        self._by = by
+
+    async def erase(self, id: str) -> Erased:
+        """A ticket with the turns that asked for it, or a turn with its tickets. All or nothing."""
+        while True:
+            with suppress(Conflict):
+                subjects = await self._with_copies(id)
+                for subject in subjects:
+                    if cause := hindrance(subject, subject.contents):
+                        message = f"{subject.id} cannot be erased yet: {cause}."
+                        raise Refusal("unsettled", message)
+                erased = Erased()
+                await self._commit([(each, sorted(each.contents)) for each in subjects], erased)
+                return await self._finish(erased, {"subject": id}, Writes())
+
+    async def erase_person(self, person: str) -> Erased:
+        """All of what they asked for, and their own words elsewhere. What is unsettled is held."""
+        known = self._policy.people.get(person)
+        accounts = {f"{name}:{id}" for name, id in known.accounts.items()} if known else set()
+        names = {person, *accounts}
+        ids = await self._store.scan(partial(erasing.written_in_by, authors=names))
+        erased, running = Erased(), set[str]()
+        for start in range(0, len(ids), AT_ONCE):
+            while True:
+                with suppress(Conflict):
+                    plan = []
+                    for subject in await self._load(ids[start : start + AT_ONCE]):
+                        digests = self._share_of(subject, person, names)
+                        if cause := hindrance(subject, digests):
+                            erased.held[subject.id] = cause
+                            running.add(getattr(subject, "message", ""))
+                        else:
+                            plan.append((subject, digests))
+                    await self._commit(plan, erased)
+                    break
+        writes = Writes()
+        for lane, event in await self._store.scan(erasing.unhandled):
+            if f"{event.place.connection}:{event.author}" in names and event.id not in running:
+                erasing.forget_errors(writes.extend(inbox.remove(event)), lane)
+        if not (known or ids or writes.rows):
+            raise Refusal("not_found", f"There is no person {person}, and no content of theirs.")
+        return await self._finish(erased, {"person": person}, writes)
+
+    def _share_of(self, subject: Subject, person: str, names: set[str]) -> list[str]:
+        if isinstance(subject, Turn) or is_requester(subject, person, self._policy):
+            return sorted(subject.contents)
+        theirs = {digest for digest, each in subject.contents.items() if each.author in names}
+        for each in subject.revisions:
+            if each.draft in theirs:  # A request that was made from their correction repeats it.
+                theirs |= subject.contents.keys() & {each.request, each.report, each.late_report}
+        return sorted(theirs)
+
+    async def _with_copies(self, id: str) -> list[Subject]:
+        if not (found := await self._load([id] if is_id(id) else [])):
+            raise Refusal("not_found", "There is no ticket or turn with that id.")
+        if isinstance(subject := found[0], Turn):
+            made = [event.get("ticket") for event in await self._events(id)]
+            return [subject, *await self._load({*filter(None, made)})]
+        callers = await self._store.scan(partial(erasing.turns_that_called, ticket=subject))
+        origin = [subject.origin.turn.turn] if subject.origin.turn else []
+        return [subject, *await self._load({*callers, *origin})]
+
+    async def _events(self, id: str) -> list[JsonObject]:
+        """From the ledger, which still names a turn's tickets when its steps are erased."""
+        entries = await self._store.look_up(partial(ledger.entries, chain=id))
+        return [event for entry in entries for event in json.loads(entry.body)["events"]]
+
+    async def _load(self, ids: Collection[str]) -> list[Subject]:
+        return await self._store.scan(partial(erasing.load, ids=ids))
+
+    async def _commit(self, plan: list[tuple[Subject, list[str]]], erased: Erased) -> None:
+        writes, now = flags.put(Writes(), FLAG, secrets.token_hex(8)), self._store.now()
+        unhandled = await self._store.scan(erasing.unhandled)
+        for subject, digests in plan:
+            if digests:
+                writes.extend(erasure(subject, digests, self._by, self._policy, now, redraw=True))
+            if len(digests) == len(subject.contents):
+                _remove_copies(writes, subject, unhandled)
+        await self._store.commit(writes)
+        for subject, digests in plan:
+            if digests:
+                (erased.turns if isinstance(subject, Turn) else erased.tickets).append(subject.id)
+
+    async def _finish(self, erased: Erased, whose: JsonObject, writes: Writes) -> Erased:
+        counts = {"tickets": len(erased.tickets), "turns": len(erased.turns)}
+        event = {"event": ERASED, **whose, "by": self._by, **counts, "held": len(erased.held)}
+        await ledger.record(self._store, event, writes)
+        await erasing.scrub(self._store)
+        return erased
+
+
+def _remove_copies(writes: Writes, subject: Subject, unhandled: list[tuple[str, Event]]) -> None:
+    """Chat events that wait to be handled, and what failed jobs said."""
+    if isinstance(subject, Turn):
+        lanes = {thread_key(subject.place)}
+        events = [e for lane, e in unhandled if lane in lanes and e.id == subject.message]
+    else:
+        lanes = {subject.id, subject.key}
+        events = [event for lane, event in unhandled if lane in lanes]
+    for event in events:
+        writes.extend(inbox.remove(event))
+    for lane in lanes:
+        erasing.forget_errors(writes, lane)

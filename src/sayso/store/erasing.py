@@ -1,0 +1,122 @@
+"""Finding content, and removing it with every copy of it."""
+
+import asyncio
+import sqlite3
+from collections.abc import Collection, Iterable
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Connection, select, text
+
+from sayso.core.chat import Event
+from sayso.core.ledger import Entry
+from sayso.core.refusals import Unavailable
+from sayso.core.tickets import Ticket
+from sayso.core.turns import Turn
+from sayso.store import ledger, schema, tickets, turns
+from sayso.store.commit import Statement, Writes
+from sayso.store.database import BUSY_SECONDS, Sqlite, failures
+from sayso.store.store import Store
+
+READERS_WAIT_SECONDS = 60
+
+_REMOVE = Statement("contents", "DELETE FROM contents WHERE owner = :owner AND digest = :digest")
+_SAVE_TURN = Statement("turns", "UPDATE turns SET document = :document WHERE id = :id")
+# A card's digest is salted only by its key, which is stored, so it could confirm a guess.
+_FORGET_LOOKS = Statement("messages", "UPDATE messages SET drawn = NULL WHERE owner = :owner")
+_FORGET_ERRORS = Statement(
+    "jobs", "UPDATE jobs SET error = 'Erased.' WHERE subject = :subject AND error IS NOT NULL"
+)
+_WITH_CONTENT = text(
+    """SELECT DISTINCT owner FROM contents WHERE owner > :after AND owner < :before
+    ORDER BY owner LIMIT :limit"""
+)
+_CALLERS = text(
+    """SELECT DISTINCT turns.id FROM turns JOIN ledger ON ledger.chain = turns.id
+    WHERE turns.requested_by = :person AND ledger.body LIKE :naming"""
+)
+
+
+def remove(writes: Writes, owner: str, digests: Iterable[str]) -> Writes:
+    for digest in digests:
+        writes.add(_REMOVE, owner=owner, digest=digest)
+    return writes.add(_FORGET_LOOKS, owner=owner)
+
+
+def forget_errors(writes: Writes, subject: str) -> None:
+    """A failed job keeps its refusal's message, which may quote a request."""
+    writes.add(_FORGET_ERRORS, subject=subject)
+
+
+def save_turn(turn: Turn, entry: Entry) -> Writes:
+    writes, after = Writes(), replace(turn, version=entry.seq, head=entry.hash, contents={})
+    ledger.append(writes, entry)
+    return writes.add(_SAVE_TURN, id=turn.id, document=msgspec.json.encode(after).decode())
+
+
+def load(db: Connection, ids: Collection[str]) -> list[Ticket | Turn]:
+    documents = select(schema.tickets.c.document).where(schema.tickets.c.id.in_(ids))
+    found = tickets.with_contents(db, db.execute(documents).scalars().all())
+    others = set(ids) - {ticket.id for ticket in found}
+    return [*found, *filter(None, (turns.load(db, id) for id in sorted(others)))]
+
+
+def with_content(db: Connection, after: str, before: str, limit: int) -> list[str]:
+    """What was erased has left this index, so a sweep never reads it again."""
+    where = {"after": after, "before": before, "limit": limit}
+    return list(db.execute(_WITH_CONTENT, where).scalars())
+
+
+def written_in_by(db: Connection, authors: Collection[str]) -> list[str]:
+    """Reads the whole table: an index would cost every commit something, for a rare command."""
+    owners = select(schema.contents.c.owner).where(schema.contents.c.author.in_(authors))
+    return sorted(db.execute(owners.distinct()).scalars())
+
+
+def turns_that_called(db: Connection, ticket: Ticket) -> list[str]:
+    where = {"person": ticket.requested_by, "naming": f"%{ticket.id}%"}
+    return list(db.execute(_CALLERS, where).scalars())
+
+
+def unhandled(db: Connection) -> list[tuple[str, Event]]:
+    """The inbox, with each event's lane."""
+    rows = db.execute(select(schema.inbox.c.lane, schema.inbox.c.event)).all()
+    decode = msgspec.json.Decoder(Event).decode
+    return [(lane, decode(event)) for lane, event in rows]
+
+
+async def empty_log(store: Store) -> None:
+    """SQLite's log keeps old pages until they happen to be overwritten. Never waits."""
+    if isinstance(store.database, Sqlite):
+        await asyncio.to_thread(_run, store.database.path, 0)
+
+
+async def scrub(store: Store) -> None:
+    """`secure_delete` misses the stale copies that SQLite leaves when it moves rows between pages.
+
+    Rewriting the file does not. Other writers wait meanwhile.
+    """
+    if not isinstance(store.database, Sqlite):
+        return
+    if not await asyncio.to_thread(_run, store.database.path, BUSY_SECONDS, "VACUUM"):
+        for _ in range(READERS_WAIT_SECONDS):
+            await asyncio.sleep(1)
+            if await asyncio.to_thread(_run, store.database.path, 0):
+                return
+        raise Unavailable(
+            "The content is erased, but a long read, such as a backup, keeps its bytes in the "
+            "database's files. Run this command again when that has ended.",
+            code="store_unavailable",
+        )
+
+
+def _run(path: Path, timeout: float, *statements: str) -> bool:
+    """Then empties the log, and says whether that worked."""
+    with failures(), closing(sqlite3.connect(path, timeout)) as db:
+        for statement in statements:
+            db.execute(statement)
+        # Waiting here for a reader would hold up every writer too.
+        db.execute("PRAGMA busy_timeout = 100")
+        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
