@@ -1,6 +1,5 @@
 """Editing one entry of the policy: a draft that can be previewed, tried and saved."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -125,14 +124,15 @@ def _page(
 
 
 def _placed(fault: Fault, draft: Draft) -> tuple[str, str]:
-    """The field that a fault belongs beside, or none if it lies in another entry."""
-    if fault.path[:2] == (draft.section, draft.id):
-        if not (inside := fault.path[2:]):
-            pattern = fault.message.startswith("string should match")
-            return "id", "use up to 64 letters, digits, . - or _" if pattern else fault.message
-        with suppress(StopIteration):
-            field = next(f for f in draft.form if f.path[: len(inside)] == inside[: len(f.path)])
-            rest = Fault(inside[len(field.path) :], fault.message)
+    """The field that a fault belongs beside, or none if it lies in another section."""
+    own, inside = fault.path[:2] == (draft.section, draft.id), fault.path[2:]
+    if own and not inside:
+        pattern = fault.message.startswith("string should match")
+        return "id", "use up to 64 letters, digits, . - or _" if pattern else fault.message
+    # Two entries that clash do so in the same field, whichever of them is blamed.
+    for field in draft.form if inside and fault.path[0] == draft.section else ():
+        if field.path[: len(inside)] == inside[: len(field.path)]:
+            rest = Fault(inside[len(field.path) :], fault.message) if own else fault
             named = any(isinstance(step, str) for step in rest.path)
             return field.name, worded(rest) if named else fault.message
     return "", worded(fault)

@@ -32,7 +32,7 @@ class Field(Struct, frozen=True):
     widget: Literal["text", "long", "lines", "flag", "one", "many", "rules"] = "text"
     hint: str = ""
     default: str = ""
-    """Shown in an empty field."""
+    """What a missing key means. A list starts with it; any other field shows it while empty."""
     choices: Mapping[str, str] = {}
 
     @property
@@ -69,7 +69,7 @@ def _scope(policy: Policy, known: Known) -> list[Field]:
     askers = {EVERYONE: "Everyone"} | people
     actions = named([*known.actions, *(f"{name}.*" for name in known.connectors), ANSWER])
     return [
-        Field(("requesters",), "Requesters", "many", "Who may ask.", choices=askers),
+        Field(("requesters",), "Requesters", "many", "Who may ask.", EVERYONE, askers),
         Field(("approvers",), "Approvers", "many", "Who decides.", choices=people),
         Field(("auditors",), "Auditors", "many", "They read and decide nothing.", choices=people),
         Field(
@@ -170,7 +170,7 @@ def filled(form: list[Field], entry: JsonObject) -> Typed:
         if field.widget == "rules":
             typed[field.name] = [_row(action, rule) for action, rule in (value or {}).items()]
         elif field.widget == "many":
-            typed[field.name] = [EVERYONE] if key == "requesters" and value is None else value or []
+            typed[field.name] = field.default.split() if value is None else value
         else:
             typed[field.name] = "\n".join(value or ()) if field.widget == "lines" else _text(value)
     return typed
@@ -197,8 +197,8 @@ def entry_of(form: list[Field], typed: Typed, at: Path) -> JsonObject:
     for field in form:
         *parents, key = field.path
         value = _value(field, typed[field.name], (*at, key))
-        # No requesters must mean nobody, although the default is everyone.
-        if value or (field.widget == "many" and not field.default):
+        # An empty list is meant: no requesters is nobody, although the default is everyone.
+        if value or field.widget == "many":
             (entry.setdefault(parents[0], {}) if parents else entry)[key] = value
     return entry
 

@@ -75,6 +75,8 @@ async def _client(parts: Parts) -> AsyncIterator[Any]:
                 },
             )
             metadata = await client.load_server_metadata()
+            if metadata["issuer"].rstrip("/") != provider.issuer.rstrip("/"):
+                raise Unavailable("The provider calls itself something other than `issuer`.")
             for name in metadata.keys() & _ENDPOINTS:
                 checked_url(metadata[name].partition("?")[0])
             yield client

@@ -53,6 +53,7 @@ _SENTENCES = {
     "abandoned": "{by} abandoned the write",
     "late_result": "The target answered late",
     "closed": "The ticket was closed",
+    "erased": "Content was erased by {by}",
 }
 _PEOPLE = ("by", "requested_by", "decided_by", "addressed_by")
 _VERDICTS = {"approve": "approved", "reject": "rejected"}
