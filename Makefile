@@ -22,8 +22,10 @@ lint: install
 docs: install
 	$(RUN)/python -m tests.docs.generated
 
+# Compiled ahead, because the tests start many servers, also where Python may not write bytecode.
 install: | .venv
-	@$(INSTALL) --group dev
+	@$(INSTALL) --group dev --compile-bytecode
+	@$(RUN)/python -m compileall -q src
 
 fuzzers: install
 	@$(INSTALL) --group fuzz
