@@ -1,6 +1,7 @@
 """`sayso serve`: everything, in one process, until a signal ends it."""
 
 import asyncio
+import gc
 import signal
 import socket
 from collections.abc import AsyncIterator, Generator
@@ -36,6 +37,9 @@ async def serve(config: Config, *, restored: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with serving(config, restored=restored):
+        # What is loaded by now lives for good, and a request makes no cycles worth frequent looks.
+        gc.freeze()
+        gc.set_threshold(20_000)
         log.info("serving", address=config.settings.local_url)
         await stop.wait()
         log.info("stopping")

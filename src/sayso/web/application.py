@@ -24,6 +24,8 @@ def application(services: Services) -> FastAPI:
         version=version("sayso"),
         docs_url=None,  # Those pages load scripts from another host.
         redoc_url=None,
+        # It would record the details of requests.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={Refusal: problem, HTTPException: problem, Exception: problem},
     )
     Api(services).add_to(app)
