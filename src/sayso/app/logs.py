@@ -26,13 +26,16 @@ def configure(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=[_from_a_library, *shared]))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
 
 
 def _from_a_library(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
     """Keeps the message's template and drops its values, which a library may fill with anything."""
     record = event["_record"]
-    template = str(record.msg).partition("\n")[0]
-    return {"event": template, "logger": record.name, "exc_info": record.exc_info}
+    # A message without values may have had them filled in already. Its place says what it was.
+    template = str(record.msg).partition("\n")[0] if record.args else "a library's message"
+    place, error = f"{record.pathname}:{record.lineno}", event.get("exc_info")
+    return {"event": template, "logger": record.name, "at": place, "exc_info": error}
 
 
 def _where_it_was_raised(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
