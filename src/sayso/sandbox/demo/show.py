@@ -1,7 +1,6 @@
 """The demo from start to end. However it ends, its server is killed and its folders go."""
 
 import asyncio
-import os
 import signal
 
 from sayso.config.reader import EXTRAS, missing_extra
@@ -35,7 +34,6 @@ async def _show(narrator: Narrator, *, check: bool) -> int:
     stories = [story for story in STORIES if not any(map(missing_extra, story.needs))]
     narrator.tell("Starting the real Sayso server, and stand-ins for all that it talks to.", "dim")
     async with Company() as company:
-        os.environ["TMPDIR"] = str(company.folder)  # A killed server clears nothing up.
         for story in stories:
             story.prepare(company)
         async with ServerProcess(company.save()) as server:
