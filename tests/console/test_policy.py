@@ -206,6 +206,16 @@ async def test_edits_outlast_a_restart_and_export_as_a_file_that_loads(world, pr
     assert exported.version == world.sayso.gate.policy.version
 
 
+async def test_a_start_from_the_file_lets_locked_out_admins_back_in(world, priya):
+    await priya.press(await priya.get("/policy/people/edit?id=omar"), "save", {"admin": []})
+    for source in ("file", "console"):
+        await world.stop()
+        world.config["policy_source"] = source
+        await world.start()
+    page = await (await visitor(world, "omar")).get("/policy/versions/3")
+    assert "Taken from the file" in page.text and "In force" in page.text
+
+
 async def test_no_page_of_the_policy_shows_a_connection_or_a_secret(world, billing, priya):
     hidden = [billing.token, billing.origin, str(billing.folder), world.gravitee.origin]
     seen, left = set(), {"/policy", "/policy.yaml"}

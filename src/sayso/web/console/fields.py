@@ -40,7 +40,7 @@ class Field(Struct, frozen=True):
         return ".".join(self.path)
 
 
-ID = Field(("id",), "Id", hint="Short, and for good: the record names it by this.")
+ID = Field(("id",), "Id", hint="A short name. It cannot be changed later.")
 
 
 def fields(section: str, kind: str, policy: Policy, known: Known) -> list[Field]:

@@ -27,6 +27,8 @@ _JOB_NAMES = {
     Kind.POST: "Posting in chat",
     Kind.COPY: "Sending a DM or a reminder",
     Kind.EDIT: "Updating a card",
+    "verify": "Verifying the record",
+    "diagnose": "Checking a connection",
 }
 
 

@@ -5,8 +5,8 @@ from msgspec import Struct
 
 from sayso.core.identities import Caller
 from sayso.core.policy import Policy
-from sayso.core.references import suggestion
 from sayso.core.refusals import Refusal
+from sayso.core.text import suggestion
 from sayso.core.values import JsonObject
 from sayso.engine.explain import explain
 from sayso.engine.gate import Call
