@@ -56,7 +56,7 @@ async def test_a_changed_policy_is_taken_up_and_a_broken_one_is_not(world, billi
 
     scope["approvers"] = ["omar", "pryia"]
     misspelt = world.save().read_text()
-    for count, text in enumerate((misspelt, "scopes: [", misspelt.replace("  ", "\t")), 1):
+    for count, text in enumerate((misspelt, "", "scopes: [", misspelt.replace("  ", "\t")), 1):
         world.path.write_text(text)
         await until(lambda n=count: len(terminal.logged("the changed file is not in force")) >= n)
         await world.decide("omar", ticket, status=404)

@@ -3,9 +3,19 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 
 import structlog
 from structlog.typing import EventDict, WrappedLogger
+
+
+class _Lines:
+    def write(self, line: str) -> None:
+        """A line that cannot be written, as on a full disk, must not end the work that logs it."""
+        with suppress(OSError):
+            sys.stderr.write(f"{line}\n")
+
+    debug = info = warning = error = exception = write
 
 
 def configure(level: str) -> None:
@@ -20,7 +30,7 @@ def configure(level: str) -> None:
     structlog.configure(
         processors=shared,
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Lines(),
     )
     # Libraries log requests and bodies below a warning, so they stay there at any level of ours.
     handler = logging.StreamHandler()

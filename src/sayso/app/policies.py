@@ -96,6 +96,8 @@ async def _reload(config: Config, gate: Gate, known: Known) -> bool:
     """False if it is worth trying the same file again."""
     try:
         changed = await asyncio.to_thread(load, config.path)
+        if gate.policy.scopes and not changed.policy.scopes:
+            raise Refusal("invalid_configuration", "it has no scopes, as if emptied or cut off")
         if fault := next(faults(changed.policy, known), None):
             raise Refusal("invalid_configuration", f"{fault.message} (connections need a restart)")
         if changed.policy.version != gate.policy.version:

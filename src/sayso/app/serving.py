@@ -18,6 +18,7 @@ from sayso.app.wiring import Sayso
 from sayso.config.listening import address
 from sayso.config.reader import Config
 from sayso.core.refusals import Refusal
+from sayso.net.inbound import server_settings
 from sayso.web.application import application
 from sayso.web.metrics import Metrics
 from sayso.web.services import Services
@@ -55,29 +56,19 @@ async def serving(config: Config, *, restored: bool = False) -> AsyncIterator[Sa
             app = application(Services(sayso.gate, sayso.tokens, sayso.not_ready))
             Metrics(sayso.gate, connections.chats, sayso.intake.ignored).add_to(app)
             add_console(app, config, sayso)
-            server = _Server(
-                uvicorn.Config(
-                    app,
-                    log_config=None,
-                    access_log=False,
-                    server_header=False,
-                    proxy_headers=False,
-                    ws="none",
-                    timeout_keep_alive=75,
-                    timeout_graceful_shutdown=5,
-                )
-            )
-            http = asyncio.create_task(server.serve([listener]))
+            server, http = _Server(server_settings(app)), None
             try:
                 async with sayso.running(
                     follow_policy(config, sayso.gate, connections.known),
                     keep_record(config, sayso),
                     _load_models(sayso),
                 ):
+                    http = asyncio.create_task(server.serve([listener]))
                     yield sayso
             finally:
                 server.should_exit = True
-                await http
+                if http:
+                    await http
 
 
 def _listener(config: Config) -> socket.socket:

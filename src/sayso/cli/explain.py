@@ -66,7 +66,7 @@ async def _in_force(config: "Config", _store: object) -> "Config":
 
 def _caller(policy: "Policy", person: str | None, agent: str | None) -> "Caller":
     from sayso.core.identities import Caller, Identity
-    from sayso.core.references import suggestion
+    from sayso.core.text import suggestion
 
     for kind, name, known in (("person", person, policy.people), ("agent", agent, policy.agents)):
         if name is not None and name not in known:

@@ -16,6 +16,8 @@ from sayso.core.tickets import Report, Request, Revision, Ticket
 from sayso.core.times import spoken
 from sayso.core.views import problem_of, reason_given
 
+CORRECTIONS = "To correct something, send a new reply. Edits are ignored."
+
 Tone = Literal["waiting", "good", "bad", "warning", "over"]
 
 TONES: dict[State, Tone] = {
@@ -162,6 +164,8 @@ def _notes(ticket: Ticket, revision: Revision, request: Request | None) -> list[
             notes.append("The target cannot be read, so it will not be checked again before this.")
         if revision.requester_may_approve:
             notes.append("The requester may approve this request, if they are an approver.")
+        if ticket.is_thread and ticket.room is None:
+            notes.append(CORRECTIONS)
     if revision.state is State.NEEDS_ATTENTION and (advice := ticket.report(revision).text):
         notes.append(advice)
     if late := late_news(ticket, revision):

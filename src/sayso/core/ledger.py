@@ -73,7 +73,7 @@ def is_id(text: str) -> bool:
 
 def first_id(instant: float) -> str:
     """Sorts before every id made at or after this instant."""
-    return _base32(max(0, int(instant * 1000)), 9)
+    return _base32(min(max(0, int(instant * 1000)), 32**9 - 1), 9)
 
 
 def _base32(number: int, length: int) -> str:

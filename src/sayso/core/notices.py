@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from sayso.core.answers import ANSWER
-from sayso.core.cards import headline, late_news, status
+from sayso.core.cards import CORRECTIONS, headline, late_news, status
 from sayso.core.chat import Place
 from sayso.core.decisions import standing_approvals
 from sayso.core.lifecycle import State
@@ -18,8 +18,6 @@ from sayso.core.requests import MAX_RECIPIENTS
 from sayso.core.tickets import Revision, Ticket
 from sayso.core.times import spoken
 from sayso.core.views import is_requester
-
-CORRECTIONS = "To correct something, send a new reply. Edits are ignored."
 
 
 class Notice(Struct, frozen=True):

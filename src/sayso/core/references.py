@@ -12,8 +12,7 @@ from sayso.core.conditions import fields
 from sayso.core.identities import folded
 from sayso.core.policy import ChatConversation, Policy, Scope, TicketConversation
 from sayso.core.refusals import Fault, Path
-from sayso.core.text import shortened
-from sayso.core.text import suggestion as suggestion
+from sayso.core.text import shortened, suggestion
 from sayso.core.values import JsonObject
 
 

@@ -109,6 +109,7 @@ class Jobs:
                         await self._store.commit(ending)
         finally:
             del self._tasks[key]
+            self._leases.pop(key, None)  # Or it would be renewed for ever, with nobody at work.
 
     async def _try(self, job: Lease) -> Writes:
         if job.tries > MAX_TRIES:

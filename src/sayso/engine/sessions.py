@@ -5,8 +5,8 @@ from functools import partial
 
 from sayso.core.identities import Caller
 from sayso.core.policy import Policy
-from sayso.core.references import suggestion
 from sayso.core.refusals import Refusal
+from sayso.core.text import suggestion
 from sayso.core.times import HOUR, MINUTE
 from sayso.core.values import sha256
 from sayso.store import ledger, passes

@@ -6,8 +6,8 @@ from functools import partial
 from sayso.core.identities import Caller
 from sayso.core.ledger import new_id
 from sayso.core.policy import Policy
-from sayso.core.references import suggestion
 from sayso.core.refusals import Refusal
+from sayso.core.text import suggestion
 from sayso.core.values import sha256
 from sayso.store import ledger, tokens
 from sayso.store.store import Store

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import uvicorn
 
+from sayso.net.inbound import server_settings
 from sayso.net.loopback import loopback_tls
 from sayso.records.api import make_app
 from sayso.records.approvals import retire_outdated
@@ -61,16 +62,8 @@ async def serving(
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         async with Worker(path) as worker:
             await worker.run(retire_outdated, rules)
-            config = uvicorn.Config(
-                make_app(worker, rules, local_key),
-                ssl_context_factory=lambda *_: tls,
-                lifespan="off",
-                ws="none",
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                timeout_graceful_shutdown=5,
-            )
+            app = make_app(worker, rules, local_key)
+            config = server_settings(app, ssl_context_factory=lambda *_: tls, lifespan="off")
             config.load()
             # `Server.serve` would take over the process's signal handlers.
             server = uvicorn.Server(config)

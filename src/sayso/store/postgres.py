@@ -27,6 +27,11 @@ _SETTINGS = {
     # A process that freezes inside a commit must not keep its locks from the others.
     "idle_in_transaction_session_timeout": "5s",
 }
+# No timeout of PostgreSQL's covers a client that freezes in the middle of a statement.
+_END_STALLED = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = 'sayso' AND datname = current_database() AND usename = current_user
+    AND backend_xid IS NOT NULL AND state = 'active' AND wait_event = 'ClientRead'
+    AND state_change < clock_timestamp() - interval '5 seconds'"""
 
 
 class _Connections:
@@ -147,6 +152,7 @@ class Postgres(Database):
                     while True:
                         await asyncio.sleep(5)
                         await self._set_clock(connection)  # This also finds a dead connection.
+                        await connection.execute(_END_STALLED)
                 finally:
                     connection.terminate()
             await asyncio.sleep(1)

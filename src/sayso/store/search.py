@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, select
 
 from sayso.core.identities import Caller
 from sayso.core.ledger import first_id
-from sayso.core.lifecycle import State
+from sayso.core.lifecycle import UNSETTLED, State
 from sayso.core.tickets import Ticket, target_digest
 from sayso.store.schema import deciders, tickets
 from sayso.store.tickets import with_contents
+
+Wanted = list[tuple[str, str]]
+"""Columns, and the value that each must have."""
 
 
 class Search(Struct, frozen=True, kw_only=True):
@@ -41,33 +44,53 @@ def find(
 
 
 def _queries(search: Search, viewer: Caller, scopes: Sequence[str]) -> Iterator[Select[str]]:
-    own = [tickets.c.requested_by == viewer.id]
-    if viewer.agent:
-        own.append(tickets.c.run_as == viewer.agent)
-    in_scopes = [[tickets.c.scope == scope] for scope in scopes if search.scope in (None, scope)]
+    own = [("requested_by", viewer.id), *([("run_as", viewer.agent)] if viewer.agent else ())]
+    in_scopes = [[("scope", scope)] for scope in scopes if search.scope in (None, scope)]
     for visible in (own, *in_scopes):
-        query = select(tickets.c.id).where(*visible, *_filters(search))
+        wanted = [*visible, *_filters(search)]
         if search.person is None:
-            yield _page(query, tickets.c.id, search)
+            yield _page(_matching(wanted), tickets.c.id, search)
+            continue
+        yield _page(_matching([*wanted, ("requested_by", search.person)]), tickets.c.id, search)
+        decided = (deciders.c.person == search.person) & (deciders.c.ticket == tickets.c.id)
+        if _narrowest(wanted):
+            yield _page(_matching(wanted).where(exists().where(decided)), tickets.c.id, search)
         else:
-            yield _page(query.where(tickets.c.requested_by == search.person), tickets.c.id, search)
-            decided = query.join(deciders, deciders.c.ticket == tickets.c.id)
-            yield _page(
-                decided.where(deciders.c.person == search.person), deciders.c.ticket, search
-            )
+            yield _page(_matching(wanted).join(deciders, decided), deciders.c.ticket, search)
 
 
-def _filters(search: Search) -> Iterator[ColumnElement[bool]]:
-    if search.state is State.NEEDS_ATTENTION:
-        yield tickets.c.needs_attention == True  # noqa: E712 - spelt as in the partial index
-    elif search.state:
-        yield tickets.c.state == search.state.value
-    if search.scope:
-        yield tickets.c.scope == search.scope
-    if search.requested_by:
-        yield tickets.c.requested_by == search.requested_by
-    if search.target:
-        yield tickets.c.target == target_digest(search.target)
+def _filters(search: Search) -> Wanted:
+    doubtful = search.state is State.NEEDS_ATTENTION
+    given = {
+        "needs_attention" if doubtful else "state": search.state and search.state.value,
+        "scope": search.scope,
+        "requested_by": search.requested_by,
+        "target": search.target and target_digest(search.target),
+    }
+    return [(name, value) for name, value in given.items() if value]
+
+
+def _narrowest(wanted: Wanted) -> tuple[str, ...]:
+    """The columns of the index that leaves the fewest rows, unless that is a whole scope's."""
+    given = dict(wanted)
+    for name in ("target", "needs_attention"):
+        if name in given:
+            return (name,)
+    if given.get("state") in UNSETTLED:  # The scopes' caps bound these.
+        return ("state", "scope")
+    return ("requested_by",) if "requested_by" in given else ()
+
+
+def _matching(wanted: Wanted) -> Select[str]:
+    """SQLite keeps no statistics, so `|| ''` hides from it every index but the narrowest."""
+    query, index = select(tickets.c.id), _narrowest(wanted) or ("state", "scope")
+    for name, value in wanted:
+        column = tickets.c[name]
+        if name == "needs_attention":
+            query = query.where(column == True)  # noqa: E712 - spelt as in the partial index
+        else:
+            query = query.where((column if name in index else column.concat("")) == value)
+    return query
 
 
 def _page(query: Select[str], id: ColumnElement[str], search: Search) -> Select[str]:
