@@ -54,8 +54,11 @@ class Fleet:
         self._http = await self._stack.enter_async_context(aiohttp.ClientSession())
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         await self._stack.aclose()
+        for log in (server.log for server in self.servers):
+            if error and log.exists():
+                error.add_note(f"{log.name} ends:\n{log.read_text()[-5000:]}")
 
     async def start(self, *servers: Server) -> None:
         """For the first time: these, or else all. Each is killed when the fleet is left."""

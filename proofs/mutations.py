@@ -7,8 +7,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from proofs.rules import RULES, Rule
@@ -23,15 +23,11 @@ def without(rule: Rule, package: Path = PACKAGE) -> dict[str, str]:
     return rule.removed({file: (package / file).read_text() for file, _, _ in rule.edits})
 
 
-@contextmanager
-def removed(rule: Rule, package: Path) -> Iterator[None]:
-    changed = without(rule, package)
-    originals = {file: (package / file).read_text() for file in changed}
-    for file, text in changed.items():
-        (package / file).write_text(text)
-    yield
-    for file, text in originals.items():
-        (package / file).write_text(text)
+def copy_without(rule: Rule, package: Path, folder: Path) -> Path:
+    copy = shutil.copytree(package, folder / "sayso")
+    for file, text in without(rule, copy).items():
+        (copy / file).write_text(text)
+    return copy
 
 
 def run(package: Path, *words: str) -> subprocess.CompletedProcess[str]:
@@ -41,29 +37,45 @@ def run(package: Path, *words: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
 
 
-def first_fault(package: Path, histories: int) -> str | None:
+def first_fault(package: Path, histories: int) -> tuple[str, str] | None:
+    """Its seed and its kind."""
     played = run(package, "proofs.simulate", "--until-fault", f"--histories={histories}")
     found = re.search(r"^--seed (\d+): ([^:]+)", played.stdout, re.MULTILINE)
-    return found and f"seed {found[1]}: {found[2]}"
+    return found and (found[1], found[2])
+
+
+def try_without(package: Path, histories: int, rule: Rule) -> list[str]:
+    """A line for each check, which starts with MISSED if it still passes."""
+    with tempfile.TemporaryDirectory(prefix="sayso-") as folder:
+        copy = copy_without(rule, package, Path(folder))
+        # An error would mean that the edit broke the program, not that a test saw the difference.
+        failed = "\nFAILED " in run(copy, *PYTEST, rule.test).stdout
+        lines = [f"{'caught' if failed else 'MISSED'} by {rule.test}"]
+        if rule.simulated and histories:
+            lines.append(_simulated(package, copy, histories))
+        return lines
+
+
+def _simulated(intact: Path, copy: Path, histories: int) -> str:
+    if (fault := first_fault(copy, histories)) is None:
+        return "MISSED by simulation"
+    seed, kind = fault
+    if run(intact, "proofs.simulate", f"--seed={seed}").returncode:
+        return f"MISSED by simulation: seed {seed} has a fault with the rule in place too"
+    return f"caught by simulation, seed {seed}: {kind}"
 
 
 def check(rules: list[Rule], package: Path, histories: int) -> bool:
     intact = run(package, *PYTEST, *dict.fromkeys(rule.test for rule in rules))
-    if intact.returncode or (histories and first_fault(package, min(histories, 200))):
-        print(intact.stdout, "The checks fail with every rule in place, so they show nothing.")
+    if intact.returncode:
+        print(intact.stdout, "The tests fail with every rule in place, so they show nothing.")
         return False
     missed = 0
-    for rule in rules:
-        with removed(rule, package):
-            tested = run(package, *PYTEST, rule.test)
-            simulated = rule.simulated and histories > 0
-            fault = first_fault(package, histories) if simulated else None
-        # An error would mean that the edit broke the program, not that a test saw the difference.
-        failed = "\nFAILED " in tested.stdout
-        missed += not failed or (simulated and not fault)
-        print(rule.name, f"    {'caught' if failed else 'MISSED'} by {rule.test}", sep="\n")
-        if simulated:
-            print(f"    caught by simulation, {fault}" if fault else "    MISSED by simulation")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        tried = pool.map(partial(try_without, package, histories), rules)
+        for rule, lines in zip(rules, tried, strict=True):
+            print(rule.name, *lines, sep="\n    ", flush=True)
+            missed += any(line.startswith("MISSED") for line in lines)
     print(f"{len(rules)} rules removed, {missed} missed.")
     return not missed
 
@@ -78,7 +90,6 @@ def main() -> None:
     wanted = [word.lower() for word in options.words] or [""]
     if not (rules := [rule for rule in RULES if any(w in rule.name.lower() for w in wanted)]):
         parser.error("no rule has such a name")
-    sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory(prefix="sayso-") as folder:
         package = shutil.copytree(PACKAGE, Path(folder, "sayso"))
         sys.exit(not check(rules, package, options.histories))

@@ -10,13 +10,18 @@ from dataclasses import replace
 
 from proofs.simulation.history import Result, Stage
 
-BATCH = 50
+BATCH = 200
 FAULTS_SHOWN = 20
 
 
-def play(seeds: range) -> list[Result]:
+def play(seeds: range, until_fault: bool = False) -> list[Result]:
+    results = []
     with Stage() as stage:
-        return [replace(stage.play(seed), trace=[]) for seed in seeds]
+        for seed in seeds:
+            results.append(replace(stage.play(seed), trace=[]))
+            if until_fault and results[-1].faults:
+                break
+    return results
 
 
 def replay(seed: int) -> bool:
@@ -26,16 +31,15 @@ def replay(seed: int) -> bool:
     return not result.faults
 
 
-def survey(seeds: range, workers: int, until_fault: bool) -> bool:
-    began = time.monotonic()
+def in_parallel(seeds: range) -> list[Result]:
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
-    results: list[Result] = []
-    with ProcessPoolExecutor(workers) as pool:
-        for batch in pool.map(play, batches):
-            results += batch
-            if until_fault and any(result.faults for result in batch):
-                pool.shutdown(cancel_futures=True)
-                break
+    with ProcessPoolExecutor(min(len(batches), os.cpu_count() or 1)) as pool:
+        return [result for batch in pool.map(play, batches) for result in batch]
+
+
+def survey(seeds: range, until_fault: bool) -> bool:
+    began = time.monotonic()
+    results = play(seeds, until_fault) if until_fault else in_parallel(seeds)
     for name, number in sorted(sum((result.counts for result in results), Counter()).items()):
         print(f"{number:>9,}  {name}")
     faulty = [result for result in results if result.faults]
@@ -52,15 +56,14 @@ def main() -> None:
     either.add_argument("--seed", type=int, help="replay one history, and print what happens")
     either.add_argument("--histories", type=int, default=1000, help="default: 1000")
     parser.add_argument("--first", type=int, default=0, help="the first seed; default: 0")
-    parser.add_argument("--workers", type=int, default=os.cpu_count(), help="default: one a core")
     parser.add_argument("--until-fault", action="store_true", help="stop at the first fault")
     options = parser.parse_args()
-    if min(options.histories, options.workers) < 1:
-        parser.error("--histories and --workers must be at least 1")
+    if options.histories < 1:
+        parser.error("--histories must be at least 1")
     seeds = range(options.first, options.first + options.histories)
     if options.seed is not None:
         sys.exit(not replay(options.seed))
-    sys.exit(not survey(seeds, options.workers, options.until_fault))
+    sys.exit(not survey(seeds, options.until_fault))
 
 
 if __name__ == "__main__":

@@ -46,6 +46,7 @@ class Clients:
 
     async def take_subscription(self, id: str) -> None:
         """Mostly one ticket, and now and then two that compete for it."""
+        await asyncio.sleep(self._luck.uniform(0, 0.1))  # Or the clients would move in step.
         self._gravitee.add_subscription(id, "dana@example.com")
         expiries = ["30d", "60d"] if self._luck.random() < 0.1 else ["30d"]
         asked = [await self._ask(id, expires) for expires in expiries]

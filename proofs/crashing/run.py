@@ -35,9 +35,13 @@ class Report:
 async def run(tickets: int, mishaps: int, cluster: Cluster | None, seed: int = 0) -> Report:
     """Three processes on the cluster, or without one a single process on SQLite."""
     luck = random.Random(seed)
-    plan = ["kill", "freeze", "full disk", *["database restart"] * bool(cluster)]
-    plan += luck.choices(["kill", "kill", "freeze"], k=max(0, mishaps - len(plan)))
-    luck.shuffle(plan)
+    # These come last, because a later kill would free whatever they had left stuck in a process.
+    last = ["freeze", *["database restart"] * bool(cluster), "full disk"]
+    plan = [
+        "kill",
+        *luck.choices(["kill"] * 6 + ["freeze", *last], k=mishaps - len(last) - 1),
+        *last,
+    ]
     async with Company() as company:
         _configure(company, cluster, tickets)
         async with Fleet(company, 3 if cluster else 1) as fleet:

@@ -21,7 +21,7 @@ def simulate(*words, **environment):
 
 
 def test_the_promises_hold_through_every_kind_of_mishap():
-    report = simulate("--histories=200", "--workers=1")
+    report = simulate("--histories=200")
     counted = re.findall(r"^ +[\d,]+  (.+)$", report, re.MULTILINE)
     assert {*RATES, "completed", "failed", "abandoned", "stale", "superseded"} <= {*counted}
     assert "200 histories" in report
