@@ -107,7 +107,7 @@ async def scrub(store: Store) -> None:
                 return
         raise Unavailable(
             "The content is erased, but a long read, such as a backup, keeps its bytes in the "
-            "database's files. Run this command again when that has ended.",
+            "database's files. When it has ended, erase any ticket or turn a second time.",
             code="store_unavailable",
         )
 

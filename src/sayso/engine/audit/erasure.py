@@ -15,6 +15,7 @@ from sayso.core.jobs import Kind
 from sayso.core.ledger import is_id, next_entry
 from sayso.core.policy import Policy
 from sayso.core.refusals import Refusal
+from sayso.core.text import suggestion
 from sayso.core.tickets import Ticket, thread_key
 from sayso.core.turns import Turn
 from sayso.core.values import JsonObject
@@ -124,7 +125,8 @@ class Eraser:
             if f"{event.place.connection}:{event.author}" in names and event.id not in running:
                 erasing.forget_errors(writes.extend(inbox.remove(event)), lane)
         if not (known or ids or writes.rows):
-            raise Refusal("not_found", f"There is no person {person}, and no content of theirs.")
+            fix = suggestion(person, self._policy.people, "give the id that their tickets show")
+            raise Refusal("not_found", f"There is no person {person}, nor content of theirs; {fix}")
         return await self._finish(erased, {"person": person}, writes)
 
     def _share_of(self, subject: Subject, person: str, names: set[str]) -> list[str]:
