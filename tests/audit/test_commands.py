@@ -1,6 +1,7 @@
+import asyncio
 import json
 
-from sayso.app.record import export_record, verify_record
+from sayso.app.record import export_record, keep_record, verify_record
 from sayso.config.reader import load
 from sayso.store import checkpoints, ledger
 from tests.audit.rig import bytes_of, sayso
@@ -81,3 +82,14 @@ async def test_policy_versions_tokens_pauses_and_erasures_are_in_the_record(worl
         *("policy_adopted", "token_created", "token_created", "policy_adopted"),
         *("token_revoked", "paused", "resumed", "erased"),
     ]
+
+
+async def test_signing_waits_for_a_key_that_cannot_be_read_for_a_moment(world, monkeypatch):
+    world.config["signing_key"] = {"env": "AUDIT_KEY"}
+    monkeypatch.setenv("AUDIT_KEY", "n" * 40)
+    await world.start()
+    monkeypatch.delenv("AUDIT_KEY")
+    keeping = asyncio.create_task(keep_record(load(world.path), world.sayso))
+    await world.quiet()
+    assert not keeping.done()
+    keeping.cancel()

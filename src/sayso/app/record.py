@@ -16,7 +16,7 @@ from sayso.app.files import drafted
 from sayso.app.opening import store_url
 from sayso.config.reader import Config
 from sayso.core.actions import Finding
-from sayso.core.refusals import Refusal
+from sayso.core.refusals import Refusal, Unavailable
 from sayso.engine.audit import erasure, lines
 from sayso.engine.audit.checkpoints import Signer, Witness
 from sayso.engine.audit.restored import stop_what_was_under_way
@@ -60,8 +60,13 @@ async def prepare_record(config: Config, sayso: "Sayso", *, restored: bool) -> N
 
 async def keep_record(config: Config, sayso: "Sayso") -> None:
     """Runs until cancelled."""
-    store, erased = sayso.store, None
-    signing = await signer(config, store)
+    store, erased, signing = sayso.store, None, None
+    while signing is None:
+        try:
+            signing = await signer(config, store)
+        except Unavailable as failure:  # Vault may blink just after the start.
+            log.warning("the signing key cannot be read", cause=failure.message)
+            await asyncio.sleep(SIGN_SECONDS)
     try:
         while True:
             with suppress(StoreUnavailable):
