@@ -122,6 +122,7 @@ def test_a_wrong_value_gets_its_line_its_key_and_the_fix(tmp_path, right, wrong,
         ("*gravitee", "*gravity", "define its anchor"),
         ("agents:", "---\nagents:", "remove this `---`"),
         ("agents:", "people:", "people appears twice"),
+        ("Tom Bell", "1.10", "read as 1.1;"),
         ("Tom Bell", "Tom\x1b[0m", "control character"),
     ],
 )

@@ -31,7 +31,14 @@ class _Loader(yaml.CSafeLoader):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_fraction(self, node: yaml.ScalarNode) -> float:
+        """Where text is wanted a number is taken for it, so it must read back as it was typed."""
+        if str(number := float(node.value)) != node.value and "e" not in str(number):
+            raise fault_at(node, f"this would be read as {number}; write that, or put it in quotes")
+        return number
 
+
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_fraction)
 for _tag, _pattern in {
     "bool": "true|True|TRUE|false|False|FALSE",
     "int": "0|-?[1-9][0-9]{0,30}",
