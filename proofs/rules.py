@@ -202,6 +202,7 @@ RULES = [
         "An outcome's commit is tried again",
         ATTEMPTS + "test_a_failing_store_starts_no_attempt_and_retries_an_outcomes_commit",
         [(ENGINE, "with suppress(StoreUnavailable):", "with suppress():")],
+        simulated=False,  # Recovery takes over, so no promise is broken.
     ),
     Rule(
         "A clean stop finishes its attempts",

@@ -42,6 +42,7 @@ RATES = {
     "chat error": 0.1,
     "no connection": 0.4,
     "slow request": 0.6,
+    "impatient proxy": 0.8,
     "lost request": 0.4,
     "lost reply": 0.7,
     "turned away": 0.4,
@@ -54,7 +55,7 @@ RATES = {
 }
 SETTLING_SECONDS = 120
 """How long after the last mishap a claim counts as stuck."""
-UNDER_WAY = ("approved", "executing", "needs_attention")
+UNDER_WAY = ("waiting", "approved", "executing", "needs_attention")
 
 
 @dataclass(frozen=True)
@@ -119,16 +120,19 @@ class History:
         for _ in range(luck.choice([1, 2, 2, 3])):
             world.outside.create_task(self._supervise())
         meddling = world.outside.create_task(self._meddle())
+        attending = world.outside.create_task(self._keep_attending(luck.choice([0, 0.3, 1])))
         await asyncio.gather(*(self._request() for _ in range(luck.randint(2, 4))))
         storm_ends = world.now + luck.uniform(2, 25)
         while world.now < storm_ends and await self._under_way():
-            await self._attend(chance=0.3)
+            await asyncio.sleep(2)
 
         world.note("the mishaps end")
         meddling.cancel()
+        attending.cancel()
         world.rates, self.shop.down_until = {}, 0
         faults = await self._settle() or await self._try_each_order()
         tickets = {ticket.id: ticket for ticket in await self._tickets()}
+        faults += [f"stuck: {id} holds its claim" for id in tickets if tickets[id].claimed]
         faults += Checker(self.people, self.approvals, tickets, self._file, log.getvalue()).faults()
         faults += self._surprises(log.getvalue())
         ends = Counter(each.state.value for t in tickets.values() for each in t.revisions)
@@ -169,6 +173,10 @@ class History:
                 shop.change(order, closed=True)
             if world.strikes("outage", "shop"):
                 shop.down_until = world.now + world.luck.uniform(0, 1.5 * CHECK_WINDOW)
+
+    async def _keep_attending(self, chance: float) -> None:
+        while chance:
+            await self._attend(chance)
 
     async def _attend(self, chance: float) -> None:
         for ticket in await self._under_way():
@@ -211,12 +219,13 @@ class History:
         await self._settle()
         return any(each.revision[0] == ticket.id and each.applied_at for each in self.shop.requests)
 
-    async def _tickets(self) -> list[Ticket]:
-        ids = self._file.execute("SELECT id FROM tickets ORDER BY id").fetchall()
+    async def _tickets(self, where: str = "TRUE") -> list[Ticket]:
+        ids = self._file.execute(f"SELECT id FROM tickets WHERE {where} ORDER BY id").fetchall()
         return [await self._auditor.gate.tickets.load(id) for (id,) in ids]
 
     async def _under_way(self) -> list[Ticket]:
-        return [t for t in await self._tickets() if t.claimed or t.current.state in UNDER_WAY]
+        """A newer revision is `waiting` while an older one holds the claim."""
+        return await self._tickets(f"state IN {UNDER_WAY}")
 
     def _surprises(self, log: str) -> list[str]:
         """The shop's RuntimeError is the only exception that Sayso is not prepared for by name."""

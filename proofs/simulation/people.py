@@ -83,10 +83,10 @@ class People:
         await self._act(act, Decide(by, revision.number, digest, verdict))
 
     async def attend(self, ticket: Ticket) -> None:
-        """An approver looks in the shop, and says what they found."""
+        """An approver may look in the shop first, and confirms only what they found there."""
         name, by = (ticket.id, ticket.claimed or 0), caller("priya")
         landed = any(each.revision == name and each.applied_at for each in self.shop.requests)
-        if landed and await self._intervene(Confirm, by, name):
+        if landed and self.world.luck.random() < 0.5 and await self._intervene(Confirm, by, name):
             return
         await self._intervene(Abandon, by, name)
 

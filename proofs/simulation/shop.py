@@ -180,8 +180,10 @@ class Refund(Write[RefundArguments]):
         """Once it has left, a request goes on whatever becomes of its sender."""
         world = self._world
         slow = world.strikes("slow request", "network")
-        await asyncio.sleep(world.luck.uniform(0, TIMEOUT * 0.9 if slow else 0.1))
         outcome: Outcome = Unknown("The connection broke.")
+        if slow and world.strikes("impatient proxy", "network") and not reply.done():
+            reply.set_result(outcome)
+        await asyncio.sleep(world.luck.uniform(0, TIMEOUT * 0.9 if slow else 0.1))
         if not world.strikes("lost request", "network"):
             answer = self._shop.receive(request)
             outcome = outcome if world.strikes("lost reply", "network") else answer

@@ -18,7 +18,7 @@ def test_the_promises_page_lists_each_rule_with_its_test():
         assert f"| {rule.name} | `{rule.test.split('::')[1]}` |" in page
 
 
-def test_the_simulation_finds_a_blind_resend(tmp_path):
-    [rule] = [rule for rule in RULES if rule.name == "A write in doubt is not sent afresh"]
+def test_the_simulation_finds_a_self_approval(tmp_path):
+    [rule] = [rule for rule in RULES if rule.name == "Nobody approves their own request"]
     _, kind = first_fault(copy_without(rule, PACKAGE, tmp_path), 200)
-    assert kind == "double write"
+    assert kind == "write without approval"
