@@ -17,7 +17,6 @@ from sayso.core.tickets import Draft, Origin, Words
 from sayso.engine.audit.restored import stop_what_was_under_way
 from sayso.records import contents
 from sayso.sandbox.model import call
-from sayso.store import audit_tables, console_tables  # noqa: F401 - they add to the metadata
 from sayso.store.schema import metadata
 from sayso.store.store import Store
 from tests.audit.rig import sayso

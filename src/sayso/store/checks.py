@@ -6,7 +6,7 @@ from sqlalchemy import Connection, text
 
 from sayso.core.actions import Finding
 from sayso.store.commit import Statement, Writes
-from sayso.store.console_tables import checks
+from sayso.store.schema import checks
 
 _PUT = Statement(
     checks.name,

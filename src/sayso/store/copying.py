@@ -22,10 +22,9 @@ from sqlalchemy import (
 from sayso.core.refusals import Refusal
 from sayso.store import flags
 from sayso.store.commit import Writes, apply
-from sayso.store.console_tables import passes
 from sayso.store.database import connect
 from sayso.store.restoring import COPY
-from sayso.store.schema import ledger
+from sayso.store.schema import ledger, passes
 from sayso.store.store import migrate
 
 ROWS_AT_ONCE = 500

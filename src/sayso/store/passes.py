@@ -4,7 +4,7 @@ from sqlalchemy import Connection, text
 
 from sayso.store import keys
 from sayso.store.commit import Statement, Writes
-from sayso.store.console_tables import passes
+from sayso.store.schema import passes
 
 _SWEEP = Statement(passes.name, "DELETE FROM passes WHERE expires_at <= :now")
 _REMOVE = Statement(passes.name, "DELETE FROM passes WHERE hash = :hash")

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, text
 
 from sayso.core.policy import Policy
 from sayso.store.commit import Statement, Writes
-from sayso.store.console_tables import policies
+from sayso.store.schema import policies
 
 _ADD = Statement(
     policies.name,

@@ -7,7 +7,7 @@ from sayso.core.tickets import Ticket
 from sayso.core.turns import Turn
 from sayso.store import flags, schema, tickets, turns
 from sayso.store.commit import Statement, Writes
-from sayso.store.console_tables import passes
+from sayso.store.schema import passes
 
 COPY = "copy"
 """The flag that marks a store as a copy, until what it had under way is stopped."""

@@ -1,4 +1,4 @@
-"""Tickets, turns, the ledger, jobs and chat messages."""
+"""The first schema."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -172,3 +172,33 @@ def upgrade() -> None:
     op.create_index("turns_by_place", "turns", ["place", "id"])
     op.create_index("turns_by_requester", "turns", ["requested_by", "id"])
     op.create_index("turns_by_scope", "turns", ["scope", "id"])
+    op.create_table(
+        "checkpoints",
+        sa.Column("number", Serial, primary_key=True, autoincrement=False),
+        sa.Column("through", sa.BigInteger(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "passes",
+        sa.Column("hash", Id, primary_key=True),
+        sa.Column("purpose", Id, nullable=False),
+        sa.Column("person", Id, nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+    )
+    op.create_table(
+        "policies",
+        sa.Column("number", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("author", Id, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "checks",
+        sa.Column("kind", Id, primary_key=True),
+        sa.Column("subject", Id, primary_key=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("findings", sa.Text(), nullable=False),
+    )
