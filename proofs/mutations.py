@@ -84,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m proofs.mutations", description=__doc__)
     parser.add_argument("words", nargs="*", help="only rules whose name holds one of these")
     parser.add_argument(
-        "--histories", type=int, default=5000, help="the most to simulate for a rule; 0 for none"
+        "--histories", type=int, default=20000, help="the most to simulate for a rule; 0 for none"
     )
     options = parser.parse_args()
     wanted = [word.lower() for word in options.words] or [""]

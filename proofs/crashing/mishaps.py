@@ -5,6 +5,7 @@ import random
 import subprocess
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -16,15 +17,20 @@ DISK_FULL_SECONDS = 3.0
 
 
 class Cluster(Postgres):
+    @property
+    def _pid_file(self) -> Path:
+        return self._folder / "data/postmaster.pid"
+
     def fill_disk(self) -> None:
-        postmaster = psutil.Process(int((self._folder / "data/postmaster.pid").open().readline()))
+        postmaster = psutil.Process(int(self._pid_file.read_text().split()[0]))
         for process in (postmaster, *postmaster.children()):
             limit_files(process.pid, "0", self._user)
 
     def restart(self) -> None:
         """Without a checkpoint, as after a power cut. This also lifts the limit on its files."""
-        with suppress(subprocess.CalledProcessError):  # A full disk may have ended it already.
-            self.stop()
+        with suppress(subprocess.CalledProcessError):  # A full disk ends it too, sooner or later.
+            if self._pid_file.exists():
+                self.stop()
         self.start()
 
 
