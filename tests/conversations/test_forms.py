@@ -1,9 +1,14 @@
+from enum import IntEnum
+from typing import Annotated
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import Field, WithJsonSchema
 
 from sayso.connectors.gravitee import Settings
 from sayso.conversations.forms import REASON, read_form
+from sayso.core.actions import Arguments, Question, Write
 from sayso.core.times import format_duration, parse_duration
 
 GRAVITEE = {"type": "gravitee", "url": "https://127.0.0.1/management", "token": {"env": "T"}}
@@ -93,3 +98,48 @@ def test_a_duration_reads_back_as_it_was_written(seconds):
 def test_an_unclear_duration_is_refused(text):
     with pytest.raises(ValueError, match="unit"):
         parse_duration(text)
+
+
+class Size(IntEnum):
+    SMALL = 1
+
+
+class Order(Arguments):
+    count: int | None = None
+    rush: bool | None = None
+    tags: list[str] | None = None
+    size: Size = Size.SMALL
+    code: str | None = None
+    serial: Annotated[str | None, WithJsonSchema({"type": ["string", "null"]})] = None
+    either: int | str = ""
+    dry_run: bool = Field(False, alias="dry-run")
+
+
+class Place(Write):
+    arguments = Order
+
+
+@pytest.mark.parametrize(
+    ("line", "fields"),
+    [
+        ("count: 5", {"count": 5}),
+        ("rush: True", {"rush": True}),
+        ('tags: ["a"]', {"tags": ["a"]}),
+        ("size: 1", {"size": 1}),
+        ("code: 5", {"code": "5"}),
+        ("serial: 5", {"serial": "5"}),
+        ("either: 5", {"either": "5"}),
+        ("dry-run: true", {"dry-run": True}),
+        ("Dry run: true", {"dry-run": True}),
+    ],
+)
+def test_any_argument_can_be_given_in_a_form_that_its_action_takes(line, fields):
+    assert read_form(line, {"shop.place": Place()}) == fields
+    Place().parse(fields)
+
+
+def test_a_label_counts_however_its_action_spells_it():
+    action = Place()
+    action.questions = [Question("code", ("Promo-Code",), "Which code?")]
+    for line in ("Promo-Code: X1", "promo code: X1", "Please use promo code: X1"):
+        assert read_form(line, {"shop.place": action}) == {"code": "X1"}

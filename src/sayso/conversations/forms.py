@@ -125,14 +125,18 @@ def _labelled(line: str, questions: list[Question]) -> Iterator[tuple[Question, 
             value = (
                 value.removeprefix(opened) if value.startswith(opened) else opened + value.strip()
             )
-    label = " ".join(re.findall(r"@?[^\W_]+", label))
+    label = _words(label)
     if not (value := _unwrapped(value)):
         return
-    exact = [q for q in questions if _MENTIONS.sub("", label, 1) in q.labels]
+    exact = [q for q in questions if _MENTIONS.sub("", label, 1) in map(_words, q.labels)]
     # "Please accept subscription: ID" counts, and "About my subscription: it is stuck" does not.
-    loose = [q for q in questions if " " not in value and label.endswith(f" {q.labels[0]}")]
+    loose = [q for q in questions if " " not in value and label.endswith(f" {_words(q.labels[0])}")]
     for question in exact or loose:
         yield question, value
+
+
+def _words(label: str) -> str:
+    return " ".join(re.findall(r"@?[^\W_]+", label.lower()))
 
 
 def _bare(text: str, asked: str) -> str | None:
@@ -159,9 +163,20 @@ def _typed(field: str, value: str, actions: Actions) -> Json:
         named = [n for n in actions if value.lower() in (n.lower(), n.lower().partition(".")[0])]
         return named[0] if len(named) == 1 else None
     for action in actions.values():
-        if action.schema.get("properties", {}).get(field, {}).get("type", "string") != "string":
+        if not _takes_text(action.schema.get("properties", {}).get(field), action.schema):
             try:
                 return msgspec.json.decode(value.lower() if value.isalpha() else value)
             except (ValueError, RecursionError):
                 break
     return value
+
+
+def _takes_text(field: Json, schema: JsonObject, depth: int = 4) -> bool:
+    """An optional argument or an enum has its type further in. If in doubt, text stays text."""
+    if not (depth and isinstance(field, dict)):
+        return True
+    if kinds := field.get("type"):
+        return "string" in kinds
+    named = schema.get("$defs", {}).get(field.get("$ref", "").rpartition("/")[2])
+    choices = field.get("anyOf") or field.get("oneOf") or [named]
+    return any(_takes_text(choice, schema, depth - 1) for choice in choices)
