@@ -1,8 +1,10 @@
 """A made-up company: its stand-ins, its people, and the configuration that joins them."""
 
+import secrets
 import socket
 import tempfile
-from contextlib import AsyncExitStack
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +17,10 @@ from sayso.sandbox.model import ScriptedModel
 from sayso.sandbox.slack import SlackStandIn
 
 PEOPLE = {"dana": "Dana Reyes", "omar": "Omar Haddad", "priya": "Priya Nair", "sam": "Sam Okafor"}
+# Below those that the system hands out by itself, to outgoing connections and for port 0.
+QUIET_PORTS = range(20_000, 32_000)
+MAX_CLAIMS = 64
+_claims: list[int] = []
 
 
 class Office:
@@ -142,6 +148,18 @@ class Company:
         self.config["conversations"][name] = {"connection": office.name} | given
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+def free_port(among: Sequence[int] = QUIET_PORTS) -> int:
+    """For a server that binds it later, and again after each restart.
+
+    The UDP port of the same number is held meanwhile, so no other caller in any process gets it.
+    """
+    for _ in range(100):
+        port = secrets.choice(among)
+        with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as claim:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+            _claims.append(claim.detach())
+            if len(_claims) > MAX_CLAIMS:
+                socket.close(_claims.pop(0))
+            return port
+    raise OSError("No loopback port is free.")
