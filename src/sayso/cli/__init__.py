@@ -4,6 +4,7 @@ import typer
 
 from sayso.cli import (
     audit,
+    backups,
     console,
     demo,
     explain,
@@ -23,8 +24,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # They print local variables, which may be secrets.
 )
-for commands in (demo, setting_up, explain, operating, console, audit):
+for commands in (demo, setting_up, explain, operating, console, backups):
     app.add_typer(commands.app)
+app.add_typer(audit.app, name="audit")
 app.add_typer(tokens.app, name="token")
 app.add_typer(tickets.app, name="tickets")
 app.add_typer(turns.app, name="turns")

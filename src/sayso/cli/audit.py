@@ -1,4 +1,4 @@
-"""The record, and backups. These commands work on the store directly."""
+"""`sayso audit`: the record. These commands work on the store directly."""
 
 import re
 from pathlib import Path
@@ -12,6 +12,7 @@ from sayso.cli.common import (
     ConfigFile,
     configuration,
     fail,
+    failing_on_refusal,
     operator,
     print_json,
     run,
@@ -24,14 +25,12 @@ if TYPE_CHECKING:
     from sayso.engine.audit.lines import Mark
     from sayso.store.store import Store
 
-app = typer.Typer()
-audit = typer.Typer(help="Verify, export and erase the record.", no_args_is_help=True)
-app.add_typer(audit, name="audit")
+app = typer.Typer(help="Verify, export and erase the record.", no_args_is_help=True)
 
 _HEX = "[0-9a-f]{64}"
 
 
-@audit.command()
+@app.command()
 def verify(
     file: Annotated[
         Path | None,
@@ -50,7 +49,6 @@ def verify(
     """Check every entry, content and signature. Exits with 1 on any fault."""
     import msgspec
 
-    from sayso.core.refusals import Refusal
     from sayso.engine.audit.verifying import verify_export
 
     keys, mark = [*map(_public_key, key or ())], _mark(since) if since else None
@@ -61,11 +59,8 @@ def verify(
     else:
         if not (keys or config.exists()):
             fail("Give the public key that you hold with --key. `sayso audit key` prints it.")
-        try:
-            with file.open("rb") as export:
-                found = verify_export(export, keys or [_own_key(config)], mark)
-        except Refusal as refusal:
-            fail(refusal.message)
+        with failing_on_refusal(), file.open("rb") as export:
+            found = verify_export(export, keys or [_own_key(config)], mark)
     if as_json:
         print_json({"verified": not found.fault_count} | msgspec.to_builtins(found))
     else:
@@ -78,7 +73,7 @@ def verify(
     raise typer.Exit(1 if found.fault_count else 0)
 
 
-@audit.command()
+@app.command()
 def export(file: Path, config: ConfigFile = DEFAULT_FILE) -> None:
     """Write the whole record, with its content, as signed JSON Lines."""
     from sayso.app.files import drafted, require_free
@@ -95,7 +90,7 @@ def export(file: Path, config: ConfigFile = DEFAULT_FILE) -> None:
     typer.echo(f"Wrote {file}.")
 
 
-@audit.command()
+@app.command()
 def erase(
     id: Annotated[str | None, typer.Argument(metavar="TICKET_OR_TURN")] = None,
     person: Annotated[
@@ -129,13 +124,13 @@ def erase(
     raise typer.Exit(1 if erased.held else 0)
 
 
-@audit.command()
+@app.command()
 def key(config: ConfigFile = DEFAULT_FILE) -> None:
     """Print the public key, for an auditor to keep."""
     typer.echo(_own_key(config))
 
 
-@audit.command()
+@app.command()
 def trust(
     key: Annotated[str, typer.Argument(help="A public key, or its file.")],
     config: ConfigFile = DEFAULT_FILE,
@@ -149,33 +144,6 @@ def trust(
     public = _public_key(key)
     with_store(config, sign)
     typer.echo(f"Whoever trusts the configured key now trusts {public} too.")
-
-
-@app.command()
-def backup(file: Path, config: ConfigFile = DEFAULT_FILE) -> None:
-    """Copy the store and the bundled records to one new file, while serving."""
-    from sayso.app.backups import back_up
-
-    records = with_store(config, lambda config, store: back_up(config, store, file))
-    typer.echo(f"Wrote {file}, with {', '.join(['the store', *records])}.")
-    typer.echo("Keep a copy of the configuration and the signing key too. They are not in it.")
-
-
-@app.command()
-def restore(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Discard what the store holds now.")
-    ] = False,
-    config: ConfigFile = DEFAULT_FILE,
-) -> None:
-    """Fill the store from a backup. Nothing that was under way is sent."""
-    from sayso.app import backups
-
-    doubted = run(backups.restore(configuration(config), file, replace=replace))
-    typer.echo(f"Restored. Tickets that need attention: {len(doubted):,}.")
-    if doubted:
-        typer.echo("Once Sayso is serving: sayso tickets list --state needs_attention")
 
 
 def _own_key(path: Path) -> str:

@@ -33,28 +33,31 @@ def as_id(text: str) -> str:
     return text.strip().lower() or fail("The id is empty.")
 
 
-def configuration(path: Path) -> "Config":
-    from sayso.config.reader import load
+@contextmanager
+def failing_on_refusal() -> Iterator[None]:
     from sayso.core.refusals import Refusal
 
     try:
-        return load(path)
+        yield
     except Refusal as refusal:
         fail(refusal.message)
+
+
+def configuration(path: Path) -> "Config":
+    from sayso.config.reader import load
+
+    with failing_on_refusal():
+        return load(path)
 
 
 def run(work: Awaitable[T]) -> T:
     import uvloop
 
-    from sayso.core.refusals import Refusal
-
     async def main() -> T:
         return await work
 
-    try:
+    with failing_on_refusal():
         return uvloop.run(main())
-    except Refusal as refusal:
-        fail(refusal.message)
 
 
 def with_store(path: Path, work: Callable[["Config", "Store"], Awaitable[T]]) -> T:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
+
+from sayso.cli.common import DEFAULT_FILE, fail
 
 app = typer.Typer(help="Run the bundled record service, or export it.", no_args_is_help=True)
 
@@ -40,10 +42,10 @@ def serve(
     try:
         rules = Rules(tuple(dict.fromkeys(approver)), tuple(record_type or RECORD_TYPES))
     except ValueError as error:
-        _fail(str(error))
+        fail(str(error))
     host, _, port = listen.strip().rpartition(":")
     if not (host and port.isdecimal() and int(port) < 65536):
-        _fail("Write --listen as HOST:PORT, such as 127.0.0.1:8471.")
+        fail("Write --listen as HOST:PORT, such as 127.0.0.1:8471.")
     if certificate:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         with _explained("The certificate or its key cannot be loaded"):
@@ -54,7 +56,7 @@ def serve(
             tls = loopback_tls(ca_file)
         typer.echo(f"Made a certificate for this run. A client's ca_file is {ca_file}", err=True)
     else:
-        _fail("Give --certificate and --private-key. One is made only for 127.0.0.1.")
+        fail("Give --certificate and --private-key. One is made only for 127.0.0.1.")
 
     async def run() -> None:
         stop = asyncio.Event()
@@ -79,7 +81,7 @@ def key(
     from sayso.records.database import connect, create_key, revoke_key
 
     if revoke is not None and not database.exists():
-        _fail(f"There is no file {database}.")
+        fail(f"There is no file {database}.")
     with _explained(f"{database} cannot be written"), closing(connect(database)) as db:
         if revoke is None:
             key_id, secret = create_key(db)
@@ -88,7 +90,7 @@ def key(
         elif revoke_key(db, revoke.strip().lower()):
             typer.echo("Revoked.", err=True)
         else:
-            _fail("No key has that id. The id is the part of a key after ssk_, eight characters.")
+            fail("No key has that id. The id is the part of a key after ssk_, eight characters.")
 
 
 @app.command()
@@ -97,7 +99,7 @@ def export(
     database: Annotated[
         Path | None, typer.Option(help="Default: the *-records.db beside the configuration.")
     ] = None,
-    config: Annotated[Path, typer.Option("--config", "-c")] = Path("sayso.yaml"),
+    config: Annotated[Path, typer.Option("--config", "-c")] = DEFAULT_FILE,
 ) -> None:
     """Write the records as JSON and Markdown, once every approval's evidence is checked."""
     from sayso.records import contents
@@ -107,12 +109,12 @@ def export(
         files = sorted(config.parent.glob("*-records.db"))
         if len(files) != 1:
             names = ", ".join(file.name for file in files) or "no *-records.db"
-            _fail(f"Found {names} beside {config}. Name one file with --database.")
+            fail(f"Found {names} beside {config}. Name one file with --database.")
         database = files[0]
     with _explained(f"{database} cannot be read"):
         found = contents(database)
     if wrong := list(faults(found)):
-        _fail("\n".join([*wrong, "Nothing was exported."]))
+        fail("\n".join([*wrong, "Nothing was exported."]))
     with _explained(f"{folder} cannot be written"):
         write(found, folder)
     typer.echo(
@@ -128,9 +130,4 @@ def _explained(what: str) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.Error) as error:
-        _fail(f"{what}: {error}")
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(1)
+        fail(f"{what}: {error}")

@@ -4,7 +4,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from sayso.cli.common import DEFAULT_FILE, AsJson, ConfigFile, configuration, fail, print_json, run
+from sayso.cli.common import (
+    DEFAULT_FILE,
+    AsJson,
+    ConfigFile,
+    configuration,
+    failing_on_refusal,
+    print_json,
+    run,
+)
 from sayso.core.text import listed, visible
 
 app = typer.Typer()
@@ -26,12 +34,9 @@ def init(
 ) -> None:
     """Write the smallest configuration for one job. Nothing is overwritten."""
     from sayso.app import starters
-    from sayso.core.refusals import Refusal
 
-    try:
+    with failing_on_refusal():
         written = starters.write(job, config)
-    except Refusal as refusal:
-        fail(refusal.message)
     typer.echo(f"Wrote {listed([*map(str, written)])}. Next:\n")
     steps = starters.next_steps(job, config, str(application) if application else None)
     for number, step in enumerate(steps, 1):

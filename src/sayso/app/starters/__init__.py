@@ -24,14 +24,15 @@ def write(job: Job, path: Path) -> list[Path]:
     if job == "tickets":
         texts[path.parent / MANIFEST] = json.dumps(manifest(), indent=2) + "\n"
     if taken := next(filter(os.path.lexists, texts), None):
-        raise Refusal("exists", f"{taken} exists, so nothing was written. Move it, or give -c.")
+        message = f"{taken} exists, so nothing was written. Move it, or give -c."
+        raise Refusal("cannot_write", message)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         for each, text in texts.items():
             with each.open("x", encoding="utf-8") as file:
                 file.write(text)
     except OSError as error:
-        raise Refusal("unwritable", f"{error.filename or path}: {error.strerror}") from None
+        raise Refusal("cannot_write", f"{error.filename or path}: {error.strerror}") from None
     return list(texts)
 
 
