@@ -2,13 +2,15 @@ import asyncio
 import logging
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import structlog.testing
 from aiohttp import web
 from pydantic import ValidationError
 
-from sayso.chat.slack import Settings, accounts, manifest
+from sayso.chat import recent
+from sayso.chat.slack import Settings, manifest
 from sayso.core.chat import Account, ChatError, ChatRefused, Gone, Place, Post, RateLimited
 from sayso.sandbox.standin import StandIn, until
 from tests.chat.slack_world import CARD, KEY, offline, online, running
@@ -179,7 +181,8 @@ async def test_look_ups_are_shared_and_neither_failures_nor_old_answers_are_kept
     assert all(account.active for account in await asyncio.gather(*others))
     assert len(world.calls("users.info")) == 2
     world.slack.workspace.users[world.dana]["deleted"] = True
-    monkeypatch.setattr(accounts, "REMEMBER_SECONDS", 0)
+    assert (await world.chat.account(world.dana)).active
+    monkeypatch.setattr(recent, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 60))
     assert not (await world.chat.account(world.dana)).active
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sayso.core.actions import Finding
 from sayso.core.models import Exchange, Response, Tool
@@ -12,7 +12,7 @@ from sayso.core.refusals import Unavailable
 from sayso.core.times import MINUTE, Duration
 from sayso.net.secrets import Secret
 from sayso.net.settings import ConnectionSettings
-from sayso.net.transport import Transport, checked_url
+from sayso.net.transport import BaseUrl, Transport
 
 if TYPE_CHECKING:
     from sayso.connectors.model_sdk import Sdk
@@ -24,7 +24,7 @@ class Settings(ConnectionSettings):
     model: str
     api_key: Secret | None = None
     allow_http: bool = False
-    url: str | None = None
+    url: BaseUrl | None = None
     timeout: Duration = MINUTE
     max_output_tokens: int = Field(4096, gt=0, le=128_000)
 
@@ -37,13 +37,6 @@ class Settings(ConnectionSettings):
                 "write openai:NAME or anthropic:NAME; for a server of your own, openai:NAME and url"
             )
         return f"{provider.lower()}:{name}"
-
-    @field_validator("url")
-    @classmethod
-    def _is_safe(cls, url: str | None, info: ValidationInfo) -> str | None:
-        if url is None:
-            return None
-        return checked_url(url, allow_http=info.data.get("allow_http", False))
 
     @model_validator(mode="after")
     def _can_sign_in(self) -> Self:

@@ -1,12 +1,10 @@
 """A revision as a card. The core describes it once; Slack, Discord and the console each draw it."""
 
-from typing import Literal
-
 from msgspec.structs import replace
 
 from sayso.core.actions import Recovery
 from sayso.core.answers import ANSWER
-from sayso.core.chat import Button, Card, Fact, Section
+from sayso.core.chat import Button, Card, Fact, Section, Tone
 from sayso.core.decisions import standing_approvals
 from sayso.core.facts import facts, shown
 from sayso.core.lifecycle import State
@@ -18,7 +16,6 @@ from sayso.core.views import problem_of, reason_given
 
 CORRECTIONS = "To correct something, send a new reply. Edits are ignored."
 
-Tone = Literal["waiting", "good", "bad", "warning", "over"]
 
 TONES: dict[State, Tone] = {
     State.WAITING: "waiting",

@@ -104,8 +104,7 @@ class Change:
         ticket, revision = self.ticket, self.ticket.revision(number)
         if ticket.claimed or not ticket.current.settled:
             return
-        concluded = revision.state in (State.COMPLETED, State.REJECTED)
-        if not ticket.is_thread or (concluded and revision.sealed_terms.closes_ticket):
+        if not ticket.is_thread or revision.concluded:
             self.close()
 
 

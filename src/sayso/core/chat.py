@@ -106,11 +106,14 @@ class Button(Struct, frozen=True, kw_only=True):
     """A platform without disabled buttons leaves it out."""
 
 
+Tone: TypeAlias = Literal["waiting", "good", "bad", "warning", "over"]
+
+
 class Card(Struct, frozen=True, kw_only=True):
     title: str
     """One plain sentence."""
     status: str
-    tone: Literal["waiting", "good", "bad", "warning", "over"]
+    tone: Tone
     sections: tuple[Section, ...] = ()
     notes: tuple[str, ...] = ()
     footer: str = ""

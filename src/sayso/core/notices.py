@@ -91,7 +91,7 @@ def notices(ticket: Ticket, policy: Policy) -> Iterator[Notice]:
     if current.state is State.COLLECTING and problem and asked:
         text = f"{problem.message}\n{CORRECTIONS}"
         yield Notice(f"query:{current.number}:{problem.code}", asked, text)
-    if ticket.closed_at and not (_concluded(current) and not ticket.closed_by):
+    if ticket.closed_at and not (current.concluded and not ticket.closed_by):
         who = f"by {policy.name(ticket.closed_by)}" if ticket.closed_by else "after a long silence"
         yield Notice("closed", home, f"This ticket was closed {who}.")
 
@@ -124,20 +124,15 @@ def _outcome(ticket: Ticket, revision: Revision, policy: Policy) -> Iterator[Not
         return
     if not ticket.is_thread:
         line = f"{headline(ticket, revision, policy)}\n{line}"
-    elif not _concluded(revision) and state is not State.ABANDONED:
+    elif not revision.concluded and state is not State.ABANDONED:
         line += "\nReply with a correction, or with the word retry, to ask again."
     text = f"{line}\n{announcement}" if announcement else line
     # With a room, the requester hears only of what concludes the request or may have happened.
-    public = not ticket.room or _concluded(revision) or state is State.ABANDONED
+    public = not ticket.room or revision.concluded or state is State.ABANDONED
     if place := home if public else room:
         yield Notice(slot, place, text)
     if late := late_news(ticket, revision):
         yield Notice(f"late:{revision.number}", home, late)
-
-
-def _concluded(revision: Revision) -> bool:
-    ended = revision.state in (State.COMPLETED, State.REJECTED)
-    return ended and revision.sealed_terms.closes_ticket
 
 
 def _called(ticket: Ticket, revision: Revision, policy: Policy) -> tuple[str, ...]:

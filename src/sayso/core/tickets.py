@@ -155,6 +155,12 @@ class Revision(Value, frozen=True, kw_only=True):
         return self.state not in UNSETTLED
 
     @property
+    def concluded(self) -> bool:
+        """It ended in a way that closes a thread's ticket."""
+        ended = self.state in (State.COMPLETED, State.REJECTED)
+        return ended and self.sealed_terms.closes_ticket
+
+    @property
     def open_attempt(self) -> Attempt | None:
         """The attempt whose request may have reached the target."""
         return None if self.attempt is None or self.attempt.never_left else self.attempt

@@ -4,9 +4,17 @@ import os
 import re
 import stat
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Annotated, Any, Protocol, Self
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    PrivateAttr,
+    Tag,
+    ValidationInfo,
+    model_validator,
+)
 
 from sayso.core.refusals import Unavailable
 from sayso.net.paths import ConfigPath
@@ -75,6 +83,12 @@ class Secret(BaseModel):
 
     def __str__(self) -> str:
         return f"${self.env}" if self.env else str(self.file or self.vault)
+
+
+TextOrSecret = Annotated[
+    Annotated[str, Tag("text")] | Annotated[Secret, Tag("secret")],
+    Discriminator(lambda value: "secret" if isinstance(value, dict | Secret) else "text"),
+]
 
 
 def read_key_file(path: Path) -> str:

@@ -6,11 +6,13 @@ import ssl
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import quote
 
 import aiohttp
 import msgspec
 from msgspec import Struct
+from pydantic import AfterValidator, ValidationInfo
 from yarl import URL
 
 from sayso.core.refusals import Refusal, Unavailable
@@ -22,6 +24,8 @@ USER_AGENT = "sayso"
 # Below any server's idle limit: a pooled connection that the server has closed would turn a
 # healthy write into an unknown one.
 KEEPALIVE_SECONDS = 1.5
+# A timeout, a conflict or "slow down" can be the answer to a request that also took effect.
+REFUSALS = frozenset(range(400, 500)) - {408, 409, 425, 429}
 
 
 class NeverLeft(Unavailable):
@@ -63,6 +67,14 @@ def checked_url(url: str, *, allow_http: bool = False, https_only: bool = False)
     if parsed.scheme == "http" and (https_only or not (allow_http or is_loopback(parsed.host))):
         raise ValueError("use https://; for a private certificate authority, set ca_file")
     return str(parsed).rstrip("/")
+
+
+def _base_url(url: str, info: ValidationInfo) -> str:
+    return checked_url(url, allow_http=info.data.get("allow_http", False))
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+"""It obeys an `allow_http` that is declared above it."""
 
 
 def is_loopback(host: str) -> bool:

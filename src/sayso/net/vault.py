@@ -3,10 +3,16 @@
 import asyncio
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    field_validator,
+    model_validator,
+)
 
 from sayso.core.refusals import Unavailable
 from sayso.core.times import Duration
@@ -14,7 +20,7 @@ from sayso.core.values import Json
 from sayso.net.paths import ConfigPath
 from sayso.net.secrets import Secret, SecretUnavailable
 from sayso.net.settings import ConnectionSettings
-from sayso.net.transport import Reply, Transport, checked_url
+from sayso.net.transport import BaseUrl, Reply, Transport
 
 _CAUSES = {
     403: "the token is not valid, or its policy does not allow this read",
@@ -27,7 +33,7 @@ class VaultSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     allow_http: bool = False
-    url: str
+    url: Annotated[BaseUrl, AfterValidator(lambda url: url.removesuffix("/v1"))]
     token: Secret | None = None
     kubernetes_role: str | None = None
     kubernetes_mount: str = "kubernetes"
@@ -35,11 +41,6 @@ class VaultSettings(BaseModel):
     namespace: str | None = None
     ca_file: ConfigPath | None = None
     timeout: Duration = 10.0
-
-    @field_validator("url")
-    @classmethod
-    def _address(cls, url: str, info: ValidationInfo) -> str:
-        return checked_url(url, allow_http=info.data.get("allow_http", False)).removesuffix("/v1")
 
     @field_validator("token", mode="before")
     @classmethod

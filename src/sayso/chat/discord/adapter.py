@@ -11,8 +11,8 @@ from sayso.chat.discord.diagnosis import diagnose
 from sayso.chat.discord.directory import Channel, Directory
 from sayso.chat.discord.gateway import Gateway
 from sayso.chat.discord.intake import Intake
-from sayso.chat.discord.recent import Recent
 from sayso.chat.discord.settings import Settings
+from sayso.chat.recent import Recent
 from sayso.core.actions import Finding
 from sayso.core.chat import Account, Card, Click, Event, Gone, Listener, Message, Place, Post
 from sayso.core.times import DAY, MINUTE

@@ -11,8 +11,8 @@ from collections.abc import Mapping
 from enum import IntEnum
 from importlib.metadata import version
 
-from sayso.chat.discord.recent import Recent
 from sayso.chat.discord.settings import Settings
+from sayso.chat.recent import Recent
 from sayso.core.chat import ChatError, ChatRefused, Gone, RateLimited
 from sayso.core.refusals import Unavailable
 from sayso.core.times import HOUR

@@ -8,7 +8,7 @@ import structlog
 
 from sayso.chat.discord.api import Api, Code, Refused
 from sayso.chat.discord.drawing import dialog
-from sayso.chat.discord.recent import Recent
+from sayso.chat.recent import Recent
 from sayso.core.chat import ChatError, Gone
 from sayso.core.times import MINUTE
 from sayso.core.values import JsonObject

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from sayso.chat.discord.api import Api, snowflake
-from sayso.chat.discord.recent import Recent
+from sayso.chat.recent import Recent
 from sayso.core.chat import Place
 from sayso.core.times import DAY
 from sayso.core.values import JsonObject

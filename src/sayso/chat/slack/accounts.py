@@ -1,41 +1,33 @@
 """Who an account is, and whether its email may be believed."""
 
 import asyncio
-import time
 from collections.abc import Collection
 
+from sayso.chat.recent import Recent
 from sayso.chat.slack.api import Api, Bot, text_at
 from sayso.chat.slack.events import SYSTEM_USERS
 from sayso.core.chat import Account, Gone
 from sayso.core.identities import mailbox
+from sayso.core.times import MINUTE
 from sayso.core.values import JsonObject
-
-REMEMBER_SECONDS = 60.0
 
 
 class Accounts:
     def __init__(self, api: Api, domains: Collection[str]) -> None:
         self._api = api
         self._domains = domains
-        self._recent: dict[str, tuple[float, asyncio.Task[Account | None]]] = {}
+        self._recent: Recent[asyncio.Task[Account | None]] = Recent(MINUTE)
 
     async def get(self, account: str) -> Account | None:
-        now = time.monotonic()
-        while self._recent:
-            oldest, (since, _) = next(iter(self._recent.items()))
-            if now - since < REMEMBER_SECONDS:
-                break
-            del self._recent[oldest]
-        if account not in self._recent:
-            task = asyncio.create_task(self._look_up(account))
+        if (task := self._recent.get(account)) is None:
+            task = self._recent.put(account, asyncio.create_task(self._look_up(account)))
             task.add_done_callback(lambda done: self._forget_failure(account, done))
-            self._recent[account] = now, task
         # Others wait for the same look-up, so one caller's cancellation must not end it.
-        return await asyncio.shield(self._recent[account][1])
+        return await asyncio.shield(task)
 
     def _forget_failure(self, account: str, task: asyncio.Task[Account | None]) -> None:
         if task.cancelled() or task.exception():
-            self._recent.pop(account, None)
+            self._recent.drop(account)
 
     async def user(self, account: str) -> JsonObject | None:
         """Slack's own description, never remembered."""

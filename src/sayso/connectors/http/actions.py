@@ -22,10 +22,8 @@ from sayso.core.conditions import holds
 from sayso.core.refusals import Refusal
 from sayso.core.text import shortened
 from sayso.core.values import JsonObject
-from sayso.net.transport import NeverLeft, NoReply, Reply
+from sayso.net.transport import REFUSALS, NeverLeft, NoReply, Reply
 
-# A timeout, a conflict or "slow down" can be the answer to a request that also took effect.
-REFUSALS = frozenset(range(400, 500)) - {408, 409, 425, 429}
 # Only these judge the request itself. Any other may come from a gateway that never saw its key,
 # or mean that the first request under that key is still running.
 AFTER_THE_KEY = frozenset({400, 402, 422})

@@ -1,9 +1,9 @@
 """An address and the requests that may be made to it."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from sayso.connectors.http.actions import HttpRead, HttpWrite, Reading
 from sayso.connectors.http.declarations import Declaration, Header, Name
@@ -13,29 +13,19 @@ from sayso.core.actions import Action, Connector, Finding
 from sayso.core.refusals import Refusal
 from sayso.core.text import listed
 from sayso.core.times import Duration
-from sayso.net.secrets import Secret
+from sayso.net.secrets import Secret, TextOrSecret
 from sayso.net.settings import ConnectionSettings
-from sayso.net.transport import Transport, checked_url
-
-TextOrSecret = Annotated[
-    Annotated[str, Tag("text")] | Annotated[Secret, Tag("secret")],
-    Discriminator(lambda value: "secret" if isinstance(value, dict | Secret) else "text"),
-]
+from sayso.net.transport import BaseUrl, Transport
 
 
 class Settings(ConnectionSettings):
     type: Literal["http"] = "http"
     allow_http: bool = False
-    url: str
+    url: BaseUrl
     token: Secret | None = None
     headers: dict[Header, TextOrSecret] = {}
     check_window: Duration = 120.0
     actions: dict[Name, Declaration] = Field(min_length=1)
-
-    @field_validator("url")
-    @classmethod
-    def _base_address(cls, url: str, info: ValidationInfo) -> str:
-        return checked_url(url, allow_http=info.data.get("allow_http", False))
 
     @model_validator(mode="after")
     def _one_credential(self) -> Self:

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from sayso.connectors.http.actions import REFUSALS
 from sayso.connectors.mcp.wire import HANDSHAKE, Message, Wire, envelope, may_send, message_in
 from sayso.core.refusals import Unavailable
 from sayso.core.values import Json, JsonObject
 from sayso.net.secrets import Secret
-from sayso.net.transport import NoReply, Reply, Transport
+from sayso.net.transport import REFUSALS, NoReply, Reply, Transport
 
 SESSION = "Mcp-Session-Id"
 GOODBYE_SECONDS = 1.0

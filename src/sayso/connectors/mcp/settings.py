@@ -13,11 +13,10 @@ from pydantic import (
     model_validator,
 )
 
-from sayso.connectors.http.settings import TextOrSecret
 from sayso.core.actions import Connector
 from sayso.core.conditions import Pattern
 from sayso.core.values import Json
-from sayso.net.secrets import Secret
+from sayso.net.secrets import Secret, TextOrSecret
 from sayso.net.settings import ConnectionSettings
 from sayso.net.transport import checked_url
 

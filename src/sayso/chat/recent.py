@@ -22,6 +22,9 @@ class Recent(Generic[V]):
         self._entries.move_to_end(key)
         return value
 
+    def drop(self, key: str) -> None:
+        self._entries.pop(key, None)
+
     def _forget(self) -> None:
         while self._entries and next(iter(self._entries.values()))[0] <= time.monotonic():
             self._entries.popitem(last=False)
