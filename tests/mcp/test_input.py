@@ -83,3 +83,47 @@ def test_a_mistake_in_the_settings_comes_with_its_fix(tmp_path, settings, fix):
     with pytest.raises(Refusal) as caught:
         load(path)
     assert fix in caught.value.message
+
+
+SLOW, NEARLY = "^(a+)+$", "a" * 5000 + "!"
+NAMED = {"patternProperties": {SLOW: {"type": "integer"}}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        (NAMED, {NEARLY: "x", "aa": 1}, {"aa": "x"}),
+        (NAMED | {"additionalProperties": False}, {"aa": 1}, {NEARLY: 1}),
+        (NAMED | {"additionalProperties": {"type": "null"}}, {NEARLY: None, "a": 1}, {NEARLY: 1}),
+        ({"allOf": [NAMED], "unevaluatedProperties": False}, {NEARLY: 1}, {"a": "x"}),
+        ({"allOf": [EDIT], "unevaluatedProperties": False}, {"old": ""}, {"old": "", "new": ""}),
+        ({"allOf": [{"$schema": SCHEMA["$schema"], "allOf": [NAMED]}]}, {NEARLY: ""}, {"a": ""}),
+        (
+            EDIT | {"patternProperties": {"^(?!x)": {}}, "additionalProperties": False},
+            {"old": "", "y": 1},
+            {"old": 1},
+        ),
+    ],
+)
+def test_no_name_meets_a_pattern_that_backtracks(schema, good, bad):
+    """Under Python's own patterns, this would not end."""
+    Checker(schema).check(good)
+    with pytest.raises(Refusal) as caught:
+        Checker(schema).check(bad)
+    assert caught.value.code == "invalid_arguments"
+
+
+def test_a_union_that_refers_to_itself_is_not_tried_in_every_combination():
+    kinds = [{"properties": {"of": {"$ref": "#"}, "op": {"const": op}}} for op in ("not", "all")]
+    checker, arguments = Checker({"anyOf": kinds}), {}
+    for _ in range(30):
+        arguments = {"op": "all", "of": arguments}
+    with pytest.raises(Refusal, match="too long to check"):
+        checker.check(arguments)
+    checker.check({"op": "all", "of": {"op": "not"}})
+
+
+@pytest.mark.parametrize("schema", [{"$schema": []}, {"properties": 1}, {"patternProperties": 1}])
+def test_a_broken_schema_is_a_refusal(schema):
+    with pytest.raises(Refusal, match="schema is broken"):
+        Checker(schema).check({"a": 1})
