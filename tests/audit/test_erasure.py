@@ -7,13 +7,14 @@ import pytest
 
 from sayso.core.chat import Message, Place
 from sayso.core.decisions import Abandon, Cancel
+from sayso.core.jobs import Job, Kind
 from sayso.core.times import DAY
 from sayso.engine.audit.erasure import erasure
 from sayso.engine.audit.retention import sweep
 from sayso.sandbox.model import call
 from sayso.sandbox.standin import until
-from sayso.store import inbox
-from sayso.store.commit import Conflict
+from sayso.store import inbox, jobs
+from sayso.store.commit import Conflict, Writes
 from tests.audit.rig import bytes_of, everything_in, faults_in, sayso
 from tests.engine.rig import refused
 from tests.world import FORM, live_card, posted
@@ -133,6 +134,41 @@ async def test_retention_erases_what_settled_long_ago_and_nothing_else(rig, monk
     assert await rig.rows("SELECT * FROM jobs") == []
     assert await rig.faults() == []
     assert await sweep(rig.gate, None) is None
+
+
+async def test_retention_erases_what_a_failed_job_quoted(rig):
+    ticket, now = await rig.done(), rig.store.now()
+    await rig.store.commit(jobs.schedule(Writes(), Job(Kind.POST, ticket.id, now), now))
+    await rig.sql("UPDATE jobs SET error = 'QUOTED' WHERE subject = :id", id=ticket.id)
+    assert "QUOTED" in await everything_in(rig.store)
+    rig.skip(31 * DAY)
+    await sweep(rig.gate, 30 * DAY)
+    assert "QUOTED" not in await everything_in(rig.store)
+
+
+async def test_a_correction_is_erased_from_the_later_revisions_that_carry_it(world):
+    office = world.slack
+    world.use_tickets(office, review_room=office.review)
+    await world.start()
+    await office.chat.say(office.dana, office.support, FORM)
+    room = (await live_card(office, "nightly billing", office.review)).thread
+    for author, text, shown in [
+        (office.omar, "reason: PRIVATE", "revision 2"),
+        (office.priya, "expires: 20d", "revision 3"),
+        (office.priya, "reason: KEPT", "revision 4"),
+    ]:
+        await office.chat.say(author, office.review, text, room)
+        await live_card(office, shown, office.review)
+    [ticket] = await world.tickets()
+    await world.decide("priya", ticket, "reject")
+    await world.quiet()
+
+    await sayso(world, "audit", "erase", "--person", "omar")
+
+    rows = await everything_in(world.sayso.store)
+    assert ["PRIVATE" in rows, "nightly billing" in rows] == [False, True]
+    assert (await world.tickets())[0]["reason"] == "KEPT"
+    await sayso(world, "audit", "verify")
 
 
 async def test_a_server_with_retention_erases_by_itself(world):

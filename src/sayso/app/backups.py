@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso.app.files import drafted, require_free
 from sayso.app.opening import open_store, store_url
+from sayso.app.policies import policy_in_force
 from sayso.config.reader import Config
 from sayso.core.refusals import Refusal
 from sayso.core.text import listed
@@ -54,7 +55,7 @@ async def restore(config: Config, path: Path, *, replace: bool) -> list[str]:
             with _unpacking(backup, records):
                 take_in = partial(copying.restore, backup=backup, replace=replace)
                 await store.database.transact(take_in)
-            return await stop_what_was_under_way(store, config.policy)
+            return await stop_what_was_under_way(store, await policy_in_force(config, store))
 
 
 async def require_unpacked(store: Store) -> None:

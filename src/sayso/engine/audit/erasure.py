@@ -16,7 +16,7 @@ from sayso.core.ledger import is_id, next_entry
 from sayso.core.policy import Policy
 from sayso.core.refusals import Refusal
 from sayso.core.text import suggestion
-from sayso.core.tickets import Ticket, thread_key
+from sayso.core.tickets import Draft, Revision, Ticket, Words, thread_key
 from sayso.core.turns import Turn
 from sayso.core.values import JsonObject
 from sayso.core.views import is_requester
@@ -81,6 +81,11 @@ def erasure(
     return erasing.remove(writes, subject.id, digests)
 
 
+def forget_errors(writes: Writes, subject: Subject) -> None:
+    for lane in _lanes(subject):
+        erasing.forget_errors(writes, lane)
+
+
 class Eraser:
     def __init__(self, store: Store, policy: Policy, by: str) -> None:
         self._store = store
@@ -133,9 +138,9 @@ class Eraser:
         if isinstance(subject, Turn) or is_requester(subject, person, self._policy):
             return sorted(subject.contents)
         theirs = {digest for digest, each in subject.contents.items() if each.author in names}
-        for each in subject.revisions:
-            if each.draft in theirs:  # A request that was made from their correction repeats it.
-                theirs |= subject.contents.keys() & {each.request, each.report, each.late_report}
+        for each in _repeating(subject, theirs):
+            made = {each.draft, each.request, each.report, each.late_report}
+            theirs |= subject.contents.keys() & made
         return sorted(theirs)
 
     async def _with_copies(self, id: str) -> list[Subject]:
@@ -177,15 +182,28 @@ class Eraser:
         return erased
 
 
+def _repeating(ticket: Ticket, theirs: set[str]) -> list[Revision]:
+    """The revisions that a person's corrections made, and later ones that still carry a value."""
+    messages = [ticket.read(digest, Words) for digest in theirs & {*ticket.words.values()}]
+    given = [value for words in messages if words for value in words.fields.values() if value]
+    found: list[Revision] = []
+    for each in ticket.revisions:
+        draft = ticket.read(each.draft, Draft) or Draft()
+        carries = any(value in given for value in (draft.reason, *draft.arguments.values()))
+        if each.draft in theirs or (found and carries):
+            found.append(each)
+    return found
+
+
 def _remove_copies(writes: Writes, subject: Subject, unhandled: list[tuple[str, Event]]) -> None:
     """Chat events that wait to be handled, and what failed jobs said."""
-    if isinstance(subject, Turn):
-        lanes = {thread_key(subject.place)}
-        events = [e for lane, e in unhandled if lane in lanes and e.id == subject.message]
-    else:
-        lanes = {subject.id, subject.key}
-        events = [event for lane, event in unhandled if lane in lanes]
-    for event in events:
-        writes.extend(inbox.remove(event))
-    for lane in lanes:
-        erasing.forget_errors(writes, lane)
+    lanes = _lanes(subject)
+    for lane, event in unhandled:
+        # A turn shares its lane with the other turns of its channel.
+        if lane in lanes and (isinstance(subject, Ticket) or event.id == subject.message):
+            writes.extend(inbox.remove(event))
+    forget_errors(writes, subject)
+
+
+def _lanes(subject: Subject) -> set[str]:
+    return {thread_key(subject.place)} if isinstance(subject, Turn) else {subject.id, subject.key}

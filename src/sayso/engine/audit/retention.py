@@ -8,7 +8,7 @@ from functools import partial
 from sayso.core.ledger import first_id
 from sayso.core.times import HOUR
 from sayso.core.turns import Turn
-from sayso.engine.audit.erasure import Subject, erasure, hindrance
+from sayso.engine.audit.erasure import Subject, erasure, forget_errors, hindrance
 from sayso.engine.gate import Gate
 from sayso.store import erasing
 from sayso.store.commit import Conflict, Writes
@@ -33,6 +33,7 @@ async def sweep(gate: Gate, period: float | None, _subject: str = "") -> float |
             if not hindrance(each, each.contents) and _last_active(each) < cutoff:
                 digests, now = sorted(each.contents), store.now()
                 writes.extend(erasure(each, digests, RETENTION, gate.policy, now, redraw=False))
+                forget_errors(writes, each)
         if writes.rows:
             with suppress(Conflict):  # One of them changed just now. The next sweep has them.
                 await store.commit(writes)
