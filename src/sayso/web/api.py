@@ -18,13 +18,20 @@ from sayso.core.views import view
 from sayso.engine.gate import Call
 from sayso.store import turns
 from sayso.store.search import Search
-from sayso.web.messages import PlainRoute, bearer, body_of, described, query_of, reply
+from sayso.web.messages import (
+    MAX_KEY_CHARACTERS,
+    Name,
+    PlainRoute,
+    bearer,
+    body_of,
+    described,
+    query_of,
+    reply,
+)
 from sayso.web.services import Services
 
-MAX_KEY_CHARACTERS = 255
 INTERVENTIONS = {"cancel": Cancel, "confirm": Confirm, "abandon": Abandon, "close": Close}
 
-Name = Annotated[str, Meta(max_length=2000, pattern=r"^[^\x00]*$")]
 Number = Annotated[int, Meta(ge=1, le=10**9)]
 
 

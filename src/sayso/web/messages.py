@@ -1,6 +1,6 @@
 """Reading a request within its limits, and writing a reply."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from fastapi.routing import APIRoute
@@ -13,6 +13,10 @@ from sayso.core.text import shortened
 from sayso.core.values import MAX_BODY_BYTES, Json
 
 T = TypeVar("T")
+
+MAX_KEY_CHARACTERS = 255
+
+Name = Annotated[str, msgspec.Meta(max_length=2000, pattern=r"^[^\x00]*$")]
 
 
 class PlainRoute(APIRoute):
@@ -43,7 +47,7 @@ async def body_of(request: Request, shape: type[T]) -> T:
     except RecursionError:
         raise Refusal("too_deep", "The request nests too deeply.") from None
     except ValueError as error:
-        raise _invalid(error) from None
+        raise invalid(error) from None
 
 
 def query_of(request: Request, shape: type[T]) -> T:
@@ -51,7 +55,11 @@ def query_of(request: Request, shape: type[T]) -> T:
     try:
         return msgspec.convert(given, shape, strict=False)
     except ValueError as error:
-        raise _invalid(error) from None
+        raise invalid(error) from None
+
+
+def invalid(error: Exception, code: str = "invalid_request") -> Refusal:
+    return Refusal(code, shortened(str(error).replace("`$.", "`"), 300))
 
 
 def bearer(request: Request) -> str:
@@ -78,7 +86,3 @@ def described(body: type | None = None, query: type | None = None) -> dict[str, 
 
 def _schema(shape: type) -> dict[str, Any]:
     return dict(msgspec.json.schema_components([shape])[1][shape.__name__])
-
-
-def _invalid(error: ValueError) -> Refusal:
-    return Refusal("invalid_request", shortened(str(error).replace("`$.", "`"), 300))

@@ -9,7 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from sayso.core.cards import requester_name
 from sayso.core.change import decide
 from sayso.core.chat import Button, Card, ChatError
-from sayso.core.decisions import Abandon, Cancel, Close, Confirm, Decide, Intervention
+from sayso.core.decisions import Decide, Intervention
 from sayso.core.facts import facts
 from sayso.core.identities import Caller
 from sayso.core.policy import Policy
@@ -17,12 +17,12 @@ from sayso.core.refusals import Refusal, Unavailable
 from sayso.core.text import listed
 from sayso.core.tickets import Revision, Ticket
 from sayso.store import ledger
+from sayso.web.api import INTERVENTIONS
 from sayso.web.console.showing import Shown
 from sayso.web.console.timeline import timeline
 from sayso.web.console.visits import Visit
 from sayso.web.problems import status_of
 
-_INTERVENTIONS = {"cancel": Cancel, "confirm": Confirm, "abandon": Abandon, "close": Close}
 _CANCEL = Button(id="cancel", label="Cancel request", value="", asks="Why are you cancelling it?")
 _CLOSE = Button(id="close", label="Close ticket", value="", asks="Why are you closing it?")
 # A person whom the policy stops for now is told why. Anyone else is just offered no button.
@@ -105,8 +105,8 @@ def _identities(ticket: Ticket, revision: Revision, policy: Policy) -> dict[str,
 def _command(
     by: Caller, name: str, revision: int, digest: str, note: str | None
 ) -> Decide | Intervention:
-    if name in _INTERVENTIONS:
-        return _INTERVENTIONS[name](by, revision, note)
+    if name in INTERVENTIONS:
+        return INTERVENTIONS[name](by, revision, note)
     if name not in ("approve", "reject"):
         raise Refusal("invalid_request", "That is not something that can be done to a ticket.")
     return Decide(by, revision, digest, "approve" if name == "approve" else "reject", note)

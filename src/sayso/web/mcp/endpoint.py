@@ -15,9 +15,8 @@ from starlette.responses import Response
 from sayso.core.identities import Caller
 from sayso.core.refusals import Refusal
 from sayso.core.values import Json, JsonObject
-from sayso.web.api import Name
 from sayso.web.mcp.tools import INSTRUCTIONS, ToolCall, Tools, UnknownTool
-from sayso.web.messages import bearer, body_of, query_of, reply
+from sayso.web.messages import Name, bearer, body_of, query_of, reply
 from sayso.web.services import Services
 
 WITH_HANDSHAKE = ("2025-03-26", "2025-06-18", "2025-11-25")

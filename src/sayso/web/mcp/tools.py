@@ -16,8 +16,8 @@ from sayso.core.tools import tool_name
 from sayso.core.values import JsonObject, sha256
 from sayso.core.views import view
 from sayso.engine.gate import Call, Gate
-from sayso.web.api import MAX_KEY_CHARACTERS, Name
 from sayso.web.mcp.results import WAIT, of_read, of_refusal, of_ticket
+from sayso.web.messages import MAX_KEY_CHARACTERS, Name, invalid
 
 REASON = "sayso_reason"
 # Clients commonly give up after 30 or 60 seconds.
@@ -102,8 +102,7 @@ class Tools:
         try:
             wait = msgspec.convert(arguments, Wait, strict=False)
         except msgspec.ValidationError as error:
-            message = shortened(str(error).replace("`$.", "`"), 300)
-            raise Refusal("invalid_arguments", message) from None
+            raise invalid(error, "invalid_arguments") from None
         ticket = await self._gate.ticket(self._caller, wait.ticket.strip())
         return await self._outcome(ticket, wait.seconds)
 
