@@ -57,3 +57,19 @@ async def test_a_code_does_not_take_over_another_persons_account(world, office, 
     assert "Nothing was linked" in await answer_to(office, office.omar, code)
     assert "used or expired" in await answer_to(office, office.stranger, code)
     assert owner(world, office, office.omar) == "omar"
+
+
+@pytest.mark.parametrize("office", ["slack"], indirect=True)
+async def test_nor_an_account_that_is_another_persons_by_its_email(world, office):
+    """Omar would vote as Sam in chat, and as himself in the console."""
+    world.use_tickets(office)
+    world.config["policy_source"] = "console"
+    world.config["connections"]["slack"]["link_by_email"] = ["example.com"]
+    for person in ("sam", "omar"):
+        world.config["people"][person]["accounts"] = {}
+    await world.start()
+    sam = await visitor(world, "sam")
+
+    assert "Nothing was linked" in await answer_to(office, office.omar, await code_for(sam, office))
+    assert owner(world, office, office.omar) is None
+    assert "linked to Sam" in await answer_to(office, office.sam, await code_for(sam, office))

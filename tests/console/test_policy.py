@@ -3,6 +3,7 @@ import asyncio
 import pytest
 import yaml
 
+from sayso.app.policies import stored_policy
 from sayso.config.reader import load
 from sayso.core.policy import Agent, ChatConversation, Person, Rule, Scope, TicketConversation
 from sayso.sandbox.company import free_port
@@ -108,6 +109,13 @@ async def test_a_refused_form_keeps_what_was_typed_and_names_the_field(world, pr
             kept = [each for each in page.form("save")[name] if each]
             assert kept == [each for each in ([value] if isinstance(value, str) else value) if each]
     assert world.sayso.gate.policy == before
+
+
+async def test_a_flood_of_wrong_names_is_refused_at_the_first_few(priya):
+    names = " ".join(f"n{number}" for number in range(100_000))
+    page = await priya.press(await priya.get(OPS), "save", {"auditors": names}, 422)
+    assert "no person named n19;" in page.text and "no person named n20;" not in page.text
+    assert page.form("save")["auditors"] == [names.replace(" ", ", ")]
 
 
 async def test_an_entry_that_others_need_is_not_removed(world, priya):
@@ -225,3 +233,19 @@ async def test_no_page_of_the_policy_shows_a_connection_or_a_secret(world, billi
         assert not [each for each in hidden if each in page.html], path
         left |= {link for link in page.links if link.startswith("/policy")} - seen
     assert len(seen) > 20
+
+
+async def test_an_admin_who_was_just_removed_on_another_server_saves_nothing(world, priya):
+    """Or two admins could remove each other, and leave none."""
+    omar, gate = await visitor(world, "omar"), world.sayso.gate
+    his, before = await omar.get("/policy/people/edit?id=priya"), gate.policy
+    await priya.press(await priya.get("/policy/people/edit?id=omar"), "save", {"admin": []})
+    after = gate.policy
+
+    class Lagging(type(gate)):
+        policy = property(lambda _: before, lambda *_: None)
+
+    gate.__class__ = Lagging
+    await omar.press(his, "save", {"admin": []}, 403)
+    await omar.post("/policy/versions/1", 403, base="2")
+    assert await stored_policy(gate.store) == after

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from urllib.parse import urlencode
 
 import pytest
 
@@ -173,3 +174,19 @@ async def test_nonsense_is_refused_and_never_a_server_error(world, database):
     await priya.post(ticket, 400, do="explode", revision="1")
     await priya.post("/account/link", 404, connection="billing")
     await priya.post("/policy/people/edit", 413, name="x" * 1_100_000)
+
+
+async def test_a_form_that_is_held_back_does_not_outlast_its_session(world, billing):
+    await world.start()
+    omar = await visitor(world, "omar")
+    form = (await omar.get(f"/tickets/{(await world.ask('dana', refund()))['id']}")).form("approve")
+
+    async def slowly():
+        yield b"do=approve&"
+        await omar.get("/")
+        await omar.post("/sign-out")
+        yield urlencode([tuple(field) for field in form.fields]).encode()
+
+    page = await omar.request("POST", form.action, data=slowly())
+    await world.quiet()
+    assert (page.path, billing.requests) == ("/sign-in", [])

@@ -62,17 +62,20 @@ class Linking:
 
     async def _link(self, event: Event, person: str, hash: str) -> str:
         connection = event.place.connection
+        # An account can be a person's by its email, without being listed under them.
+        author = await self._people.author(event)
 
         def linked(_number: int, policy: Policy) -> JsonObject:
             document = document_of(policy)
-            if person not in policy.people:
+            owner = policy.person_with_email(author.email or "")
+            if person not in policy.people or owner not in (None, person):
                 raise Faults([])
             document["people"][person].setdefault("accounts", {})[connection] = event.author
             return document
 
-        spent = passes.spend(Writes(), hash, person)
+        spent, summary = passes.spend(Writes(), hash, person), f"Linked an account on {connection}"
         try:
-            await self._versions.change(linked, person, f"Linked an account on {connection}", spent)
+            await self._versions.change(linked, person, summary, spent, as_admin=False)
         except Faults:
             await self._store.commit(spent)  # Others may have seen it.
             return "Nothing was linked: this account is another person's, or yours was removed."

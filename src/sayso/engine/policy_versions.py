@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 from sayso.core.policy import Policy
 from sayso.core.references import Known, faults
@@ -12,6 +13,9 @@ from sayso.engine.gate import Gate
 from sayso.store import policies
 from sayso.store.commit import Conflict, Writes
 from sayso.store.policies import Version
+
+MAX_FAULTS = 20
+"""Each costs a search for its likely fix, and one form can hold a hundred thousand."""
 
 
 def document_of(policy: Policy) -> JsonObject:
@@ -47,7 +51,8 @@ class PolicyVersions:
         policy = validated(Policy, document)
         # A connection can leave the file after a save. What that broke is mended one by one.
         standing = set(faults(before, self.known))
-        found = [fault for fault in faults(policy, self.known) if fault not in standing]
+        new = (fault for fault in faults(policy, self.known) if fault not in standing)
+        found = list(islice(new, MAX_FAULTS))
         # Whoever saves stays an admin, so there is always one.
         if is_admin(before, by) and not is_admin(policy, by):
             message = "you cannot take away your own admin role; another admin can"
@@ -62,13 +67,17 @@ class PolicyVersions:
         by: str,
         summary: str,
         also: Writes | None = None,
+        *,
+        as_admin: bool = True,
     ) -> int:
         """Apply `edit` to the newest version, again if another save gets in first.
 
-        Returns the number now in force. Raises `Faults`, or what `edit` raises.
+        Returns the number now in force. Raises `Faults`, `Refusal`, or what `edit` raises.
         """
         while True:
             number, before = await self.newest()
+            if as_admin:  # The version in force in this process may be an older one.
+                require_admin(before, by)
             policy = self.checked(before, edit(number, before), by)
             if policy.version == before.version:
                 if also:
@@ -87,3 +96,8 @@ class PolicyVersions:
 
 def is_admin(policy: Policy, person: str) -> bool:
     return person in policy.people and policy.people[person].admin
+
+
+def require_admin(policy: Policy, person: str) -> None:
+    if not is_admin(policy, person):
+        raise Refusal("not_admin", "Only an admin can do that.")

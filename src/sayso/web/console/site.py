@@ -11,6 +11,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from sayso.core.refusals import Refusal
+from sayso.engine.policy_versions import require_admin
 from sayso.web.console import (
     account,
     audit,
@@ -116,7 +117,7 @@ async def _guarded(visit: Visit, address: str, page: Page) -> Response:
         if posted:
             visit.require_csrf()
         if address in ADMINS:
-            visit.require_admin()
+            require_admin(visit.policy, visit.caller.id)
     return await page(visit)
 
 

@@ -63,18 +63,15 @@ class Visit:
         }
         return [(name, "/" + name.removeprefix("inbox")) for name, has in offered.items() if has]
 
-    def require_admin(self) -> None:
-        if not self.is_admin:
-            raise Refusal("not_admin", "Only an admin can do that.")
-
     # Reading.
 
     async def read(self) -> None:
-        self.caller = await self.parts.sessions.caller(self.policy, self.cookie(SESSION))
         posted = self.request.method == "POST"
         if posted and not self._is_from_our_page():
             raise forged()
         sent = await bytes_of(self.request) if posted else self.request.scope["query_string"]
+        # Only now, because a sender can hold a form back until after its session has ended.
+        self.caller = await self.parts.sessions.caller(self.policy, self.cookie(SESSION))
         if sent.count(b"&") >= MAX_FIELDS:
             raise Refusal("too_large", f"A form may have at most {MAX_FIELDS} fields.")
         fields = parse_qsl(sent.decode(errors="replace"), keep_blank_values=True)
