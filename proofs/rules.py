@@ -213,7 +213,7 @@ RULES = [
     Rule(
         "Nothing is acknowledged before its commit",
         ATTEMPTS + "test_a_failing_store_starts_no_attempt_and_retries_an_outcomes_commit",
-        [("engine/tickets.py", "await asyncio.shield(stored)", "pass")],
+        [("engine/tickets.py", "await self._store.commit(", "self._store.commit(")],
     ),
     Rule(
         "The text of an action's exception is dropped",

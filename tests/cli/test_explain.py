@@ -96,3 +96,15 @@ def test_a_tool_that_only_its_server_knows_is_explained_by_its_rule():
     told = explain(policy, Catalog({"files": files}), caller, Call("files.write_file", {}))
     assert (told.verdict, told.rule, told.approvers) == ("needs_approval", "files.*", ("omar",))
     assert "not listed under `reads`" in told.sentence
+
+
+def test_an_argument_named_target_is_not_the_target():
+    tools = Connector({})
+    tools.discovers_actions = True
+    rules = {"tools.*": {"allow_when": 'args.target == "a"'}}
+    people = {"dana": {"name": "Dana"}, "omar": {"name": "Omar"}}
+    scopes = {"ops": {"approvers": ["omar"], "actions": rules}}
+    policy = Policy.model_validate({"people": people, "scopes": scopes})
+    call = Call("tools.build", {"target": "a"})
+    told = explain(policy, Catalog({"tools": tools}), Caller(policy.identity("dana")), call)
+    assert told.verdict == "allowed"

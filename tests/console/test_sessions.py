@@ -190,3 +190,19 @@ async def test_a_form_that_is_held_back_does_not_outlast_its_session(world, bill
     page = await omar.request("POST", form.action, data=slowly())
     await world.quiet()
     assert (page.path, billing.requests) == ("/sign-in", [])
+
+
+async def test_nothing_of_a_removed_persons_comes_back_with_their_id(world):
+    await world.start()
+    sam, link = await visitor(world, "sam"), await link_for(world, "sam")
+    omar = await visitor(world, "omar")
+    await world.api("sam", "/v1/tickets")
+    del world.config["people"]["sam"]
+    await world.reload()
+    world.config["people"]["sam"] = {"name": "Another Sam"}
+    await world.reload()
+    world.skip(2)
+    assert (await sam.get("/")).path.startswith("/sign-in")
+    await sam.request("POST", link, 401)
+    await world.api("sam", "/v1/tickets", status=401)
+    assert (await omar.get("/")).path == "/"

@@ -1,6 +1,7 @@
 """The inbox and a ticket's page. Writes are counted at the target."""
 
 import asyncio
+from urllib.parse import quote
 
 from sayso.sandbox.billing import Fault
 from sayso.sandbox.model import call
@@ -262,3 +263,17 @@ async def test_a_turn_shows_its_calls_to_those_who_may_see_it(world):
     assert path in (await dana.get(ticket)).links
     await sam.get(path, 404)
     assert "No turns yet" in (await sam.get("/turns")).text
+
+
+async def test_no_search_confirms_a_guess_at_a_drafts_target(world):
+    office = world.slack
+    world.use_tickets(office, review_room=office.review)
+    await world.start()
+    await office.chat.say(office.dana, office.support, FORM)
+    await live_card(office, "nightly billing", office.review)
+    [ticket] = await world.tickets()
+    for person, found in (("omar", True), ("dana", False)):
+        query = f"?target={quote(ticket['target'])}"
+        assert bool((await world.api(person, f"/v1/tickets{query}"))["items"]) is found
+        page = await (await visitor(world, person)).get(f"/audit{query}")
+        assert (ticket["id"] in page.html) is found

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from sayso.conversations.relay import RELAY
-from sayso.core.chat import Message, Place, Post
+from sayso.core.chat import Gone, Message, Place, Post
 from sayso.core.refusals import Refusal
 from sayso.engine.pacing import Urgency
 from sayso.store import flags, keys, messages
@@ -100,6 +100,16 @@ async def test_a_post_that_waited_for_its_turn_past_its_lease_is_not_made_twice(
     assert len(chat.posted) == 1
 
 
+async def test_a_lost_post_in_a_deleted_thread_is_given_up(rig):
+    class Deleted:
+        async def find(self, place, key, since):
+            raise Gone("thread_not_found")
+
+    rig.sayso.messenger.chats = {"chat": Deleted()}
+    await rig.store.commit(messages.begin(Placed(CHANNEL, "ticket", "slot", "key", 0)))
+    assert (await rig.sayso.messenger.post("ticket", "slot", CHANNEL, Post(text="Hello"))).gone
+
+
 async def test_one_bad_member_of_a_group_commit_fails_alone(rig):
     await rig.store.commit(keys.take(Writes(), "taken", "first"))
     # PostgreSQL cannot store a NUL, and SQLite can.
@@ -144,7 +154,7 @@ async def test_another_writer_on_sqlite_holds_up_a_commit_and_nothing_else(tmp_p
         other.rollback()
         await stored
 
-        monkeypatch.setattr("sayso.store.database.BUSY_SECONDS", 0.05)
+        monkeypatch.setattr("sayso.store.sqlite.BUSY_SECONDS", 0.05)
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(StoreUnavailable, match="BUSY"):
             await store.commit(flags.put(Writes(), "b", "x"))

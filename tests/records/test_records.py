@@ -4,8 +4,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from pydantic import ValidationError
 
 from sayso.records import contents
+from sayso.records.shapes import NewRecord
 from tests.records.client import served
 
 ITEM = {"type": "work_item", "properties": {"title": "Fix the login"}}
@@ -160,3 +162,11 @@ async def test_running_leaves_signal_handlers_alone_and_keeps_its_file_private(f
     async with served(file):
         assert [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)] == before
     assert file.stat().st_mode & 0o077 == 0
+
+
+async def test_a_list_is_refused_for_its_length_or_at_its_first_wrong_item(api):
+    body = {"type": "risk", "properties": {"a": [1] * 2000}}
+    assert "at most 200 items" in (await api.ask("POST", "/v1/records", body))[1]["message"]
+    with pytest.raises(ValidationError) as caught:
+        NewRecord.model_validate(body | {"properties": {"a": [{}] * 200}})
+    assert caught.value.error_count() < 20

@@ -20,6 +20,7 @@ from sayso.config.reader import Config
 from sayso.core.refusals import Refusal
 from sayso.net.inbound import server_settings
 from sayso.web.application import application
+from sayso.web.direct import Direct
 from sayso.web.metrics import Metrics
 from sayso.web.services import Services
 
@@ -56,7 +57,7 @@ async def serving(config: Config, *, restored: bool = False) -> AsyncIterator[Sa
             app = application(Services(sayso.gate, sayso.tokens, sayso.not_ready))
             Metrics(sayso.gate, connections.chats, sayso.intake.ignored).add_to(app)
             add_console(app, config, sayso)
-            server, http = _Server(server_settings(app)), None
+            server, http = _Server(server_settings(Direct(app))), None
             try:
                 async with sayso.running(
                     follow_policy(config, sayso.gate, connections.known),

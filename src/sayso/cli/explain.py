@@ -10,6 +10,7 @@ from sayso.cli.common import (
     ConfigFile,
     configuration,
     fail,
+    failing_on_refusal,
     print_json,
     with_store,
 )
@@ -66,11 +67,9 @@ async def _in_force(config: "Config", _store: object) -> "Config":
 
 def _caller(policy: "Policy", person: str | None, agent: str | None) -> "Caller":
     from sayso.core.identities import Caller, Identity
-    from sayso.core.text import suggestion
 
-    for kind, name, known in (("person", person, policy.people), ("agent", agent, policy.agents)):
-        if name is not None and name not in known:
-            fail(f"There is no {kind} named {name}; {suggestion(name, known)}")
+    with failing_on_refusal():
+        policy.require(person, agent)
     # With neither, it is any linked person who has no role.
     return Caller(policy.identity(person or agent or "") or Identity("", "Someone"), agent)
 

@@ -10,11 +10,10 @@ from sayso.core.chat import Event, Message
 from sayso.core.policy import Policy
 from sayso.core.times import MINUTE
 from sayso.core.validation import Faults
-from sayso.core.values import JsonObject
+from sayso.core.values import JsonObject, hashed
 from sayso.engine.gate import Gate
 from sayso.engine.messenger import Messenger
 from sayso.engine.policy_versions import PolicyVersions, document_of
-from sayso.engine.sessions import hashed
 from sayso.store import passes
 from sayso.store.commit import Conflict, Writes
 

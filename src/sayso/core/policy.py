@@ -18,6 +18,7 @@ from sayso.core.answers import ANSWER
 from sayso.core.conditions import Pattern, condition, holds
 from sayso.core.identities import Caller, Identity, folded
 from sayso.core.refusals import Refusal
+from sayso.core.text import suggestion
 from sayso.core.times import DAY, Duration
 from sayso.core.values import JsonObject, sha256
 
@@ -26,6 +27,7 @@ CALLS_PER_MINUTE = 600
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Email = Annotated[str, StringConstraints(pattern=r"^[^@\s]+@[^@\s]+$", max_length=254)]
 Emoji = Annotated[Text, AfterValidator(lambda emoji: emoji.strip(":").lower())]
 
 
@@ -37,7 +39,7 @@ class Part(BaseModel):
 
 class Person(Part):
     name: Text
-    email: Annotated[str, StringConstraints(pattern=r"^[^@\s]+@[^@\s]+$")] | None = None
+    email: Email | None = None
     accounts: dict[str, Text] = {}
     admin: bool = False
 
@@ -168,6 +170,13 @@ class Policy(Part):
         if name not in self.scopes:
             raise Refusal("unknown_scope", "There is no such scope.")
         return self.scopes[name]
+
+    def require(self, person: str | None, agent: str | None = None) -> None:
+        """For names that an operator typed."""
+        for kind, name, known in (("person", person, self.people), ("agent", agent, self.agents)):
+            if name is not None and name not in known:
+                message = f"There is no {kind} named {name}; {suggestion(name, known)}"
+                raise Refusal(f"unknown_{kind}", message)
 
     def identity(self, id: str, account: str | None = None) -> Identity | None:
         """A person of this policy, or an agent as its own requester."""

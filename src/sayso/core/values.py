@@ -19,6 +19,11 @@ def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def hashed(secret: str) -> str:
+    """What is stored in place of a random secret, or looked up for one that is presented."""
+    return sha256(secret.encode(errors="replace"))
+
+
 def digest(value: Json) -> str:
     """The SHA-256 of the value's RFC 8785 form, which any language can reproduce."""
     return sha256(rfc8785.dumps(value))

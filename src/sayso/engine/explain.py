@@ -3,7 +3,6 @@
 The answer comes from the code that decides real calls, run on a ticket that is then thrown away.
 """
 
-import re
 import time
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from sayso.core.actions import Action, Read, Write
 from sayso.core.change import Change
+from sayso.core.conditions import variables
 from sayso.core.identities import Caller
 from sayso.core.policy import Policy
 from sayso.core.refusals import Refusal, Unavailable
@@ -104,7 +104,7 @@ def _write(
             ("args", "the arguments", any_arguments),
             ("target", "the target", snapshot is None),
         )
-        if missing and re.search(rf"\b{name}\b", condition)
+        if missing and condition and name in variables(condition)
     ]
     undecided = f"{call.action} depends on {listed(unknown)}: it runs at once if {condition}."
     try:

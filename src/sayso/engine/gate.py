@@ -22,14 +22,14 @@ from sayso.core.text import listed
 from sayso.core.tickets import EarlierWrite, Origin, Ticket
 from sayso.core.turns import Turn
 from sayso.core.values import Json, JsonObject, checked_arguments, joined, sha256
-from sayso.core.views import may_see
+from sayso.core.views import is_draft_to, may_see
 from sayso.engine.catalog import Catalog
 from sayso.engine.limits import PerMinute
 from sayso.engine.locks import Locks
 from sayso.engine.pauses import Pauses
 from sayso.engine.proposals import propose, reading
 from sayso.engine.tickets import Tickets, not_found
-from sayso.store import flags, keys, ledger, search, turns
+from sayso.store import flags, keys, ledger, passes, search, tokens, turns
 from sayso.store.commit import Conflict, Writes
 from sayso.store.search import Search
 from sayso.store.store import Store
@@ -70,10 +70,23 @@ class Gate:
     async def adopt(self, policy: Policy, by: str = "file", also: Writes | None = None) -> None:
         """Put a policy in force, once its version is in the record."""
         if also or (await self.store.look_up(flags.every)).get("policy") != policy.version:
-            event = {"event": "policy_adopted", "version": policy.version, "by": by}
+            event: JsonObject = {"event": "policy_adopted", "version": policy.version, "by": by}
             writes = flags.put(also or Writes(), "policy", policy.version)
+            if revoked := await self._dismiss_the_removed(policy, writes):
+                event["tokens_revoked"] = revoked
             await ledger.record(self.store, event, writes)
         self.policy = policy
+
+    async def _dismiss_the_removed(self, policy: Policy, writes: Writes) -> list[str]:
+        """Or whoever is given their id later would share it with them. Returns the tokens."""
+        for person in await self.store.look_up(passes.holders) - policy.people.keys():
+            passes.forget(writes, person)
+        live = [token for token in await self.store.look_up(tokens.every) if not token.revoked_at]
+        people, agents = {None, *policy.people}, {None, *policy.agents}
+        revoked = [t.id for t in live if t.person not in people or t.agent not in agents]
+        for id in revoked:
+            writes.extend(tokens.revoke(id, self.store.now()))
+        return revoked
 
     # Asking.
 
@@ -231,9 +244,12 @@ class Gate:
 
     async def find(self, viewer: Caller, query: Search) -> tuple[list[Ticket], str | None]:
         scopes = self.policy.scopes_read_by(viewer)
-        return await self.store.scan(
+        found, cursor = await self.store.scan(
             partial(search.find, search=query, viewer=viewer, scopes=scopes)
         )
+        if query.target:  # Or a search would confirm a guess at what a draft is about.
+            found = [t for t in found if not is_draft_to(t, t.current, viewer, self.policy)]
+        return found, cursor
 
 
 def scope_for(policy: Policy, caller: Caller, call: Call) -> str:

@@ -98,8 +98,11 @@ class Messenger:
             return placed
         place, since = placed.place, placed.begun_at - CLOCK_SLACK
         find = partial(self.chat(place).find, place, placed.key, since)
-        if message := await self.pacer.call(("read", place.connection), Urgency.CARD, find):
-            await self._record(placed := replace(placed, message=message))
+        try:
+            if message := await self.pacer.call(("read", place.connection), Urgency.CARD, find):
+                await self._record(placed := replace(placed, message=message))
+        except Gone:
+            await self._record(placed := replace(placed, gone=True))
         return placed
 
     async def recognise(self, owner: str, place: Place, message: str) -> Placed | None:

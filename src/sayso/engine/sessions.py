@@ -6,9 +6,8 @@ from functools import partial
 from sayso.core.identities import Caller
 from sayso.core.policy import Policy
 from sayso.core.refusals import Refusal
-from sayso.core.text import suggestion
 from sayso.core.times import HOUR, MINUTE
-from sayso.core.values import sha256
+from sayso.core.values import hashed
 from sayso.store import ledger, passes
 from sayso.store.commit import Conflict, Writes
 from sayso.store.store import Store
@@ -19,19 +18,13 @@ LINK_LIFE = 15 * MINUTE
 _SESSION, _LINK = "session", "sign-in"
 
 
-def hashed(secret: str) -> str:
-    return sha256(secret.encode(errors="replace"))
-
-
 class Sessions:
     def __init__(self, store: Store) -> None:
         self._store = store
 
     async def invite(self, policy: Policy, person: str, by: str) -> str:
         """The path of a link that signs this person in, once."""
-        if person not in policy.people:
-            message = f"There is no person named {person}; {suggestion(person, policy.people)}"
-            raise Refusal("unknown_person", message)
+        policy.require(person)
         secret, now = secrets.token_urlsafe(32), self._store.now()
         writes = passes.add(Writes(), hashed(secret), _LINK, person, now, LINK_LIFE)
         event = {"event": "sign_in_link_made", "person": person, "by": by}

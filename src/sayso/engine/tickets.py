@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sayso.core.change import Command, decide
+from sayso.core.change import Command, Transition, decide
 from sayso.core.ledger import is_id
 from sayso.core.lifecycle import State
 from sayso.core.policy import Policy
@@ -50,14 +50,14 @@ class Tickets:
     ) -> Ticket:
         return await self._commit(blank, commands, also) or blank
 
-    async def apply(self, id: str, *commands: Command, also: Writes | None = None) -> Ticket:
+    async def apply(self, id: str, *commands: Command) -> Ticket:
         """Raises `Refusal`, or `Conflict` if a rule across tickets stands in the way."""
         # The lock only spares this process's own commands from losing the version check.
         async with self._lock(id):
             if remembered := self._recent.get(id):
                 # A no, unlike a commit, is not checked, so it must not rest on a remembered copy.
                 try:
-                    if changed := await self._commit(remembered, commands, also):
+                    if changed := await self._commit(remembered, commands):
                         return changed
                 except StoreUnavailable:
                     raise
@@ -66,7 +66,7 @@ class Tickets:
             while True:
                 ticket = await self.load(id)
                 try:
-                    return await self._commit(ticket, commands, also) or ticket
+                    return await self._commit(ticket, commands) or ticket
                 except Conflict as conflict:
                     if conflict.table != "ledger":
                         raise
@@ -108,29 +108,28 @@ class Tickets:
         self.hear(None)
 
     async def _commit(
-        self, ticket: Ticket, commands: Sequence[Command], also: Writes | None
+        self, ticket: Ticket, commands: Sequence[Command], also: Writes | None = None
     ) -> Ticket | None:
         policy, now = self._policy(), self._store.now()
         if (transition := decide(ticket, commands, policy, now)) is None:
             return None
         scope = policy.scopes.get(ticket.scope)
         writes = tickets.save(transition, scope.max_open_tickets if scope else 0, now)
-        stored = self._store.commit(writes.extend(also) if also else writes)
-        # A callback, because the commit goes through even if our caller is cancelled meanwhile.
-        stored.add_done_callback(partial(self._committed, transition.ticket, self._heard))
-        await asyncio.shield(stored)
-        if transition.ticket.at_rest and not (ticket.version and ticket.at_rest):
-            self.reached[(transition.ticket.claimant or transition.ticket.current).state] += 1
+        then = partial(self._committed, transition, self._heard)
+        await self._store.commit(writes.extend(also) if also else writes, then)
         return transition.ticket
 
-    def _committed(self, ticket: Ticket, heard: int, stored: asyncio.Future[None]) -> None:
-        if stored.exception():
+    def _committed(self, transition: Transition, heard: int, error: Exception | None) -> None:
+        before, ticket = transition.before, transition.ticket
+        if error:
             self._recent.pop(ticket.id, None)
             self._wake(ticket.id, None)
             return
         self._remember(ticket, heard)
         if ticket.at_rest:
             self._wake(ticket.id, ticket)
+            if not (before.version and before.at_rest):
+                self.reached[(ticket.claimant or ticket.current).state] += 1
 
     def _remember(self, ticket: Ticket, heard: int) -> None:
         known = self._recent.pop(ticket.id, ticket)

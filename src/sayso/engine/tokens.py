@@ -7,8 +7,7 @@ from sayso.core.identities import Caller
 from sayso.core.ledger import new_id
 from sayso.core.policy import Policy
 from sayso.core.refusals import Refusal
-from sayso.core.text import suggestion
-from sayso.core.values import sha256
+from sayso.core.values import hashed
 from sayso.store import ledger, tokens
 from sayso.store.store import Store
 from sayso.store.tokens import Token
@@ -24,17 +23,11 @@ class Tokens:
 
     async def create(self, policy: Policy, person: str | None, agent: str | None) -> str:
         """For a person, an agent, or an agent that asks on a person's behalf."""
-        for kind, name, known in (
-            ("person", person, policy.people),
-            ("agent", agent, policy.agents),
-        ):
-            if name is not None and name not in known:
-                message = f"There is no {kind} named {name}; {suggestion(name, known)}"
-                raise Refusal(f"unknown_{kind}", message)
+        policy.require(person, agent)
         now, secret = self._store.now(), f"sayso_{secrets.token_urlsafe(32)}"
         token = Token(new_id(now), person, agent, now)
         event = {"event": "token_created", "token": token.id, "person": person, "agent": agent}
-        await ledger.record(self._store, event, tokens.add(token, sha256(secret.encode())))
+        await ledger.record(self._store, event, tokens.add(token, hashed(secret)))
         return secret
 
     async def every(self) -> list[Token]:
@@ -48,7 +41,7 @@ class Tokens:
 
     async def caller(self, secret: str, policy: Policy, via: str) -> Caller:
         """A token counts only while the policy still has its person and its agent."""
-        if token := await self._token(sha256(secret.encode(errors="replace"))):
+        if token := await self._token(hashed(secret)):
             person_stands = token.person is None or token.person in policy.people
             agent_stands = token.agent is None or token.agent in policy.agents
             identity = policy.identity(token.person or token.agent or "")

@@ -54,7 +54,8 @@ async def _answer_error(_: Request, error: Exception) -> Response:
         case Refused():
             return refusal(error)
         case RequestValidationError():
-            fault = error.errors()[0]
+            # Of a union's faults, the one for the type that was sent says the most.
+            fault = min(error.errors(), key=lambda each: each["type"].endswith("_type"))
             place = shortened(ascii(".".join(map(str, fault["loc"]))), 200)
             return refusal(Refused(422, "invalid_request", f"{place}: {fault['msg']}"))
         case HTTPException():

@@ -23,7 +23,7 @@ Scalar = (
     | Annotated[int, Field(ge=-MAX_INTEGER, le=MAX_INTEGER)]
     | Annotated[float, Field(ge=-MAX_INTEGER, le=MAX_INTEGER)]
 )
-Value = Scalar | Annotated[list[Scalar], Field(max_length=200)] | None
+Value = Scalar | Annotated[list[Scalar], Field(max_length=200, fail_fast=True)] | None
 Properties = Annotated[dict[Name, Value], Field(min_length=1, max_length=100)]
 
 

@@ -1,7 +1,7 @@
 """Group commit: whatever arrives during one commit shares the next, and a loser fails alone."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any, Protocol
 
@@ -70,7 +70,8 @@ class Worker(Protocol):
     def committed(self, dropped: Iterable[tuple[str, str]], leased: list[Any]) -> None: ...
 
 
-Member = tuple[Writes, asyncio.Future[None]]
+Then = Callable[[Exception | None], None]
+Member = tuple[Writes, Then | None, asyncio.Future[None]]
 
 
 class GroupCommit:
@@ -82,10 +83,13 @@ class GroupCommit:
         self._waiting: list[Member] = []
         self._task: asyncio.Task[None] | None = None
 
-    def __call__(self, writes: Writes) -> asyncio.Future[None]:
-        """Done once durable. Raises `Conflict` or `StoreUnavailable`."""
+    def __call__(self, writes: Writes, then: Then | None = None) -> asyncio.Future[None]:
+        """Done once durable. Raises `Conflict` or `StoreUnavailable`.
+
+        It goes ahead even if its caller is cancelled, and `then` is told how it ended either way.
+        """
         done = asyncio.get_running_loop().create_future()
-        self._waiting.append((writes, done))
+        self._waiting.append((writes, then, done))
         self._task = self._task or asyncio.create_task(self._drain())
         return done
 
@@ -103,7 +107,7 @@ class GroupCommit:
 
     async def _commit(self, group: list[Member], tries: int = 1) -> None:
         writes = Writes()
-        for member, _ in group:
+        for member, _, _ in group:
             writes.extend(member)
         worker = self.worker
 
@@ -150,7 +154,9 @@ def apply(db: Connection, writes: Writes) -> None:
 
 
 def _finish(group: list[Member], error: Exception | None) -> None:
-    for _, done in group:
+    for _, then, done in group:
+        if then:
+            then(error)
         if done.cancelled():
             continue
         if error:

@@ -15,9 +15,10 @@ from sayso.core.ledger import Entry
 from sayso.core.refusals import Unavailable
 from sayso.core.tickets import Ticket
 from sayso.core.turns import Turn
-from sayso.store import ledger, schema, tickets, turns
+from sayso.store import inbox, ledger, schema, tickets, turns
 from sayso.store.commit import Statement, Writes
-from sayso.store.database import BUSY_SECONDS, Sqlite, failures
+from sayso.store.database import failures
+from sayso.store.sqlite import BUSY_SECONDS, Sqlite
 from sayso.store.store import Store
 
 READERS_WAIT_SECONDS = 60
@@ -83,8 +84,8 @@ def turns_that_called(db: Connection, ticket: Ticket) -> list[str]:
 def unhandled(db: Connection) -> list[tuple[str, Event]]:
     """The inbox, with each event's lane."""
     rows = db.execute(select(schema.inbox.c.lane, schema.inbox.c.event)).all()
-    decode = msgspec.json.Decoder(Event).decode
-    return [(lane, decode(event)) for lane, event in rows]
+
+    return [(lane, inbox.decode(event)) for lane, event in rows]
 
 
 async def empty_log(store: Store) -> None:

@@ -28,7 +28,7 @@ _ADVANCE = Statement(
 )
 _CURSOR = Sql("SELECT at FROM cursors WHERE connection = :connection")
 
-_decode = msgspec.json.Decoder(Event).decode
+decode = msgspec.json.Decoder(Event).decode
 
 
 def key_of(place: Place, id: str) -> str:
@@ -46,7 +46,7 @@ def put(event: Event, kind: str, lane: str, now: float) -> Writes:
 
 def first(db: Connection, kind: str, lane: str) -> Event | None:
     body = _FIRST.value(db, kind=kind, lane=lane)
-    event: Event | None = body and _decode(body)
+    event: Event | None = body and decode(body)
     return event
 
 

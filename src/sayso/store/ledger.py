@@ -51,14 +51,12 @@ def contents_of_each(db: Connection, owners: list[str]) -> dict[str, dict[str, C
     return contents
 
 
-async def record(
-    store: Store, event: JsonObject, also: Writes | None = None, chain: str = SYSTEM
-) -> None:
-    """Append an event to a chain that is no ticket's, in one commit with `also`."""
+async def record(store: Store, event: JsonObject, also: Writes | None = None) -> None:
+    """Append an event to the system's chain, in one commit with `also`."""
     while True:
-        [(length, hash)] = await store.look_up(partial(_HEAD.rows, chain=chain)) or [(0, "")]
+        [(length, hash)] = await store.look_up(partial(_HEAD.rows, chain=SYSTEM)) or [(0, "")]
         writes = Writes().extend(also or Writes())
-        append(writes, next_entry(chain, length, hash, store.now(), None, [event]))
+        append(writes, next_entry(SYSTEM, length, hash, store.now(), None, [event]))
         try:
             return await store.commit(writes)
         except Conflict as conflict:

@@ -11,6 +11,7 @@ _REMOVE = Statement(passes.name, "DELETE FROM passes WHERE hash = :hash")
 _WITHDRAW = Statement(
     passes.name, "DELETE FROM passes WHERE person = :person AND purpose = :purpose"
 )
+_FORGET = Statement(passes.name, "DELETE FROM passes WHERE person = :person")
 _ADD = Statement(
     passes.name,
     """INSERT INTO passes (hash, purpose, person, expires_at)
@@ -34,6 +35,10 @@ def withdraw(writes: Writes, purpose: str, person: str) -> Writes:
     return writes.add(_WITHDRAW, purpose=purpose, person=person)
 
 
+def forget(writes: Writes, person: str) -> Writes:
+    return writes.add(_FORGET, person=person)
+
+
 def spend(writes: Writes, hash: str, person: str) -> Writes:
     """Conflicts on `keys` if another commit spent it first."""
     return keys.take(remove(writes, hash), f"spent:{hash}", person)
@@ -41,3 +46,7 @@ def spend(writes: Writes, hash: str, person: str) -> Writes:
 
 def holder(db: Connection, hash: str, purpose: str, now: float) -> str | None:
     return db.execute(_HOLDER, {"hash": hash, "purpose": purpose, "now": now}).scalar()
+
+
+def holders(db: Connection) -> set[str]:
+    return set(db.execute(text("SELECT DISTINCT person FROM passes")).scalars())

@@ -21,7 +21,6 @@ from sayso.store.search import Search
 from sayso.web.messages import (
     MAX_KEY_CHARACTERS,
     Name,
-    PlainRoute,
     bearer,
     body_of,
     described,
@@ -103,14 +102,7 @@ class Api:
                     {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
                 )
             name = getattr(endpoint, "__name__", path.rpartition("/")[2])
-            app.router.add_api_route(
-                path,
-                endpoint,
-                methods=[method],
-                name=name,
-                openapi_extra=extra,
-                route_class_override=PlainRoute,
-            )
+            app.add_api_route(path, endpoint, methods=[method], name=name, openapi_extra=extra)
 
         route("POST", "/v1/calls", self.call, CallBody, Wait)
         route("POST", "/v1/tickets/{id}/decisions", self.decide, DecisionBody, Wait)

@@ -3,10 +3,8 @@
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
 
 from sayso.core.refusals import Refusal
 from sayso.core.text import shortened
@@ -17,16 +15,6 @@ T = TypeVar("T")
 MAX_KEY_CHARACTERS = 255
 
 Name = Annotated[str, msgspec.Meta(max_length=2000, pattern=r"^[^\x00]*$")]
-
-
-class PlainRoute(APIRoute):
-    """Its endpoint takes the request and returns the response, with nothing injected between."""
-
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] not in (self.methods or ()):
-            return await super().handle(scope, receive, send)
-        response = await self.endpoint(Request(scope, receive))
-        await response(scope, receive, send)
 
 
 async def bytes_of(request: Request) -> bytes:

@@ -17,7 +17,7 @@ from sayso.core.lifecycle import State
 from sayso.core.policy import Policy
 from sayso.core.refusals import Refusal
 from sayso.core.tickets import Ticket
-from sayso.core.views import is_draft_to, is_requester, view
+from sayso.core.views import is_requester, view
 from sayso.store import reach
 from sayso.store.search import Search
 from sayso.web.api import Filters
@@ -39,7 +39,7 @@ async def show(visit: Visit) -> Response:
     found: list[Ticket] = []
     cursor = problem = None
     try:
-        found, cursor = await _find(visit, _search(visit))
+        found, cursor = await gate.find(viewer, _search(visit))
     except Refusal as refusal:
         problem = refusal
     results, under_way = await visit.parts.verification.latest()
@@ -66,7 +66,7 @@ async def spreadsheet(visit: Visit) -> Response:
     async def lines(search: Search) -> AsyncIterator[str]:
         yield "\ufeff" + _csv([sheet.COLUMNS])  # Without the mark, Excel misreads UTF-8.
         while True:
-            found, cursor = await _find(visit, search)
+            found, cursor = await visit.parts.gate.find(visit.viewer, search)
             yield _csv(sheet.row(view(each, visit.viewer, visit.policy)) for each in found)
             if cursor is None:
                 return
@@ -134,13 +134,6 @@ def _person(policy: Policy, typed: str) -> str:
         message = "Several people have that name. Give an id or an email."
         raise Refusal("invalid_request", message, field="person")
     return named[0] if named else typed
-
-
-async def _find(visit: Visit, search: Search) -> tuple[list[Ticket], str | None]:
-    found, cursor = await visit.parts.gate.find(visit.viewer, search)
-    if search.target:  # Or a search would confirm a guess at what a draft is about.
-        found = [t for t in found if not is_draft_to(t, t.current, visit.viewer, visit.policy)]
-    return found, cursor
 
 
 def _csv(lines: Iterable[Iterable[str]]) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import structlog
 
 from sayso.core.refusals import Refusal, Unavailable
-from sayso.engine.sessions import hashed
+from sayso.core.values import hashed
 from sayso.net.transport import checked_url, trust
 from sayso.web.console.parts import Parts
 

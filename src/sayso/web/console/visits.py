@@ -14,8 +14,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from sayso.core.identities import Caller
 from sayso.core.policy import Policy
 from sayso.core.refusals import Refusal
+from sayso.core.values import hashed
 from sayso.engine.policy_versions import is_admin
-from sayso.engine.sessions import hashed
 from sayso.web.console.parts import Parts
 from sayso.web.messages import bytes_of
 
