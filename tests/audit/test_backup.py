@@ -108,7 +108,7 @@ async def test_a_write_made_after_the_backup_is_not_made_again(world, database, 
 
 
 async def test_another_copy_needs_serve_restored(world):
-    billing = await use_billing(world)
+    billing = await use_billing(world, "ask")  # Or reading would soon settle it.
     await world.start()
     ticket = await world.ask("dana", refund())
     await world.token("omar")

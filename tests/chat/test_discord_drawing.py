@@ -57,6 +57,7 @@ def test_any_value_is_seen_whole_with_nothing_hidden(value):
 
 @seeded
 @given(texts)
+@example(":a")
 def test_markup_takes_no_effect_in_any_part_of_a_card(text):
     text = " ".join(visible(f"{text}x{text}").split())
     section = Section(text, (Fact(text, text),))

@@ -46,6 +46,8 @@ contents = Table(
     Column("body", Text, nullable=False),
 )
 
+_WANTS = text("state IN ('awaiting_approval', 'approved')")
+
 # `document` is the ticket. The other columns are copies of its fields, for searching.
 tickets = Table(
     "tickets",
@@ -64,7 +66,8 @@ tickets = Table(
     Index("tickets_by_scope", "scope", "id"),
     Index("tickets_by_requester", "requested_by", "id"),
     Index("tickets_by_state", "state", "scope", "id"),
-    Index("tickets_by_target", "target", "state"),
+    Index("tickets_by_target", "target", "id"),
+    Index("tickets_wanting_a_target", "target", sqlite_where=_WANTS, postgresql_where=_WANTS),
     Index(
         "tickets_needing_attention",
         "id",

@@ -22,10 +22,11 @@ _SAVE = Statement(
     VALUES (:id, :scope, :requested_by, :run_as, :state, :needs_attention, :target,
         :thread_on, :decided_in, :closed_at, :document)
     ON CONFLICT (id) DO UPDATE SET state = excluded.state, document = excluded.document,
-        needs_attention = excluded.needs_attention, target = excluded.target,
-        thread_on = excluded.thread_on, decided_in = excluded.decided_in,
-        closed_at = excluded.closed_at""",
+        needs_attention = excluded.needs_attention, thread_on = excluded.thread_on,
+        decided_in = excluded.decided_in, closed_at = excluded.closed_at""",
 )
+# Apart, because SQLite rewrites a page of this large index whenever the column is named.
+_RETARGET = Statement("tickets", "UPDATE tickets SET target = :target WHERE id = :id")
 _DECIDED = Statement(
     "deciders",
     "INSERT INTO deciders (person, ticket) VALUES (:person, :ticket) ON CONFLICT DO NOTHING",
@@ -65,7 +66,7 @@ def save(transition: Transition, cap: int, now: float) -> Writes:
     """May conflict on `ledger` (the version), `claims`, `keys` (a thread) or `scopes` (a cap)."""
     before, ticket, writes = transition.before, transition.ticket, Writes()
     ledger.append(writes, transition.entry, transition.contents)
-    _save_document(writes, ticket)
+    _save_document(writes, before, ticket)
     _move_claim(writes, before, ticket, now)
     for job in transition.jobs:
         jobs.schedule(writes, job, now)
@@ -84,10 +85,11 @@ def save(transition: Transition, cap: int, now: float) -> Writes:
     return writes
 
 
-def _save_document(writes: Writes, ticket: Ticket) -> None:
+def _save_document(writes: Writes, before: Ticket, ticket: Ticket) -> None:
     current, place = ticket.current, ticket.origin.place
-    target = next((r.target for r in reversed(ticket.revisions) if r.target), None)
-    decided = current.decisions and current.decided_at
+    target, decided = _target_of(ticket), current.decisions and current.decided_at
+    if before.version and target != _target_of(before):
+        writes.add(_RETARGET, id=ticket.id, target=target)
     writes.add(
         _SAVE,
         id=ticket.id,
@@ -96,12 +98,19 @@ def _save_document(writes: Writes, ticket: Ticket) -> None:
         run_as=ticket.run_as,
         state=current.state.value,
         needs_attention=ticket.needs_attention,
-        target=target and target.digest,
+        target=target,
         thread_on=place.connection if place and ticket.is_thread and not ticket.closed_at else None,
         decided_in=decided - current.created_at if decided else None,
         closed_at=ticket.closed_at,
         document=msgspec.json.encode(replace(ticket, contents={})).decode(),
     )
+
+
+def _target_of(ticket: Ticket) -> str | None:
+    for revision in reversed(ticket.revisions):
+        if revision.target:
+            return revision.target.digest
+    return None
 
 
 def _move_claim(writes: Writes, before: Ticket, ticket: Ticket, now: float) -> None:

@@ -142,7 +142,7 @@ def _blocks(card: Card) -> Iterator[str]:
 
 
 def _fact(fact: Fact) -> Iterator[str]:
-    label, value = f"**{escaped(_line(fact.label))}:**", visible(fact.value)
+    label, value = f"**{escaped(_line(fact.label) + ':')}**", visible(fact.value)
     line = f"{label} {escaped(value) or '*empty*'}"
     if value == _line(value) and units(line) <= DESCRIPTION_LIMIT:
         yield line

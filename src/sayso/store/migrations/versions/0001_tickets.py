@@ -132,7 +132,14 @@ def upgrade() -> None:
     op.create_index("tickets_by_requester", "tickets", ["requested_by", "id"])
     op.create_index("tickets_by_scope", "tickets", ["scope", "id"])
     op.create_index("tickets_by_state", "tickets", ["state", "scope", "id"])
-    op.create_index("tickets_by_target", "tickets", ["target", "state"])
+    op.create_index("tickets_by_target", "tickets", ["target", "id"])
+    op.create_index(
+        "tickets_wanting_a_target",
+        "tickets",
+        ["target"],
+        sqlite_where=sa.text("state IN ('awaiting_approval', 'approved')"),
+        postgresql_where=sa.text("state IN ('awaiting_approval', 'approved')"),
+    )
     op.create_index(
         "tickets_needing_attention",
         "tickets",
