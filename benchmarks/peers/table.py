@@ -9,7 +9,7 @@ runs = defaultdict(list)
 for line in sys.stdin:
     run = json.loads(line)
     # Sayso runs wholly in its server. A peer's workflow code runs in the driver's process.
-    worker = 0 if run["name"] == "sayso" else run["peak_rss_mb"]
+    worker = 0 if run["name"] in ("sayso", "floor") else run["peak_rss_mb"]
     run["mb"] = worker + (run["server_pss_mb"] or 0)
     runs[f"{run['name']}, {run['variant']}"].append(run)
 

@@ -151,6 +151,7 @@ class SharedDatabase:
         return found
 
     scan = look_up
+    rows = Database.rows
 
     async def transact(self, work: Any, news: Collection[str] = ()) -> Any:
         await self._process.wire(0.01, odds=0.2)

@@ -123,6 +123,16 @@ async def test_one_bad_member_of_a_group_commit_fails_alone(rig):
     assert await rig.rows("SELECT owner FROM keys WHERE key = 'taken'") == [("first",)]
 
 
+async def test_look_ups_that_arrive_together_each_get_their_own_rows(rig):
+    for number in range(0, 30, 2):
+        await rig.store.commit(keys.take(Writes(), f"key {number}", f"owner {number}"))
+    asking = [asyncio.create_task(keys.owner(rig.store, f"key {n}")) for n in range(30)]
+    await asyncio.sleep(0)
+    asking[0].cancel()
+    found = await asyncio.gather(*asking[1:])
+    assert found == [None if n % 2 else f"owner {n}" for n in range(1, 30)]
+
+
 async def test_a_cancelled_transaction_leaves_the_next_one_whole(rig):
     def putting(*names):
         writes = Writes()

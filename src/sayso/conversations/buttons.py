@@ -91,7 +91,7 @@ class Buttons:
     async def _reacted_to(self, reaction: Reaction) -> str | None:
         place, look_up = reaction.place, self._gate.store.look_up
         as_root = keys.of_thread(Place(place.connection, place.channel, reaction.message))
-        if id := await look_up(partial(keys.owner, key=as_root)):
+        if id := await keys.owner(self._gate.store, as_root):
             return id
         ours = await look_up(partial(messages.with_id, place=place, message=reaction.message))
         return ours.owner if ours and is_id(ours.owner) else None

@@ -57,8 +57,7 @@ class Intake:
     async def receive(self, event: Event) -> None:
         for handler in self.handlers:
             if lane := await handler.lane(event):
-                seen = partial(keys.owner, key=inbox.key_of(event.place, event.id))
-                if not await self._store.look_up(seen):
+                if not await keys.owner(self._store, inbox.key_of(event.place, event.id)):
                     with suppress(Conflict):  # Another delivery of it was stored just now.
                         writes = inbox.put(event, handler.kind, lane, self._store.now())
                         await self._store.commit(writes)

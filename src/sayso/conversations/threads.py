@@ -182,4 +182,4 @@ class Threads:
         await self._gate.tickets.apply(ticket.id, Address(message.author, people, message.at))
 
     async def _owner(self, key: str) -> str | None:
-        return await self._gate.store.look_up(partial(keys.owner, key=key))
+        return await keys.owner(self._gate.store, key)

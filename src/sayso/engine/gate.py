@@ -170,7 +170,7 @@ class Gate:
         return await self.ticket_under(key) if key else None
 
     async def ticket_under(self, key: str) -> Ticket | None:
-        id = await self.store.look_up(partial(keys.owner, key=key))
+        id = await keys.owner(self.store, key)
         return await self.tickets.load(id) if id else None
 
     def blank(self, caller: Caller, scope: str, origin: Origin, **fields: Any) -> Ticket:

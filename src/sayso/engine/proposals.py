@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable
-from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -44,8 +43,7 @@ async def propose(
     if target is not None:
         # Before the inspection, so that a write which lands during it makes this revision stale.
         system = action.system or name.partition(".")[0]
-        history = partial(tickets.history, system=system, digest=target_digest(target))
-        claim, earlier = await store.look_up(history)
+        claim, earlier = await tickets.history(store, system, target_digest(target))
     request = Request(
         requester=context.requester,
         arguments=args.model_dump(mode="json", by_alias=True, exclude_unset=True),

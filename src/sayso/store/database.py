@@ -4,13 +4,15 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import DBAPIError
 
 from sayso.core.refusals import Unavailable
+from sayso.store.sql import Sql
 
 T = TypeVar("T")
 Work = Callable[[Connection], T]
@@ -39,6 +41,10 @@ class Database(Protocol):
 
     async def look_up(self, work: Work[T]) -> T:
         """For a few rows found by an index. Each statement sees the latest commit."""
+
+    async def rows(self, sql: Sql, **given: Any) -> list[Any]:
+        """A look-up of one statement, which many callers make at once."""
+        return await self.look_up(partial(sql.rows, **given))
 
     async def scan(self, work: Work[T]) -> T:
         """For reading that may take long. Every statement sees the same snapshot."""

@@ -1,11 +1,11 @@
 """Keys that may be taken once. Taking one again conflicts on `keys`."""
 
-from sqlalchemy import Connection
 
 from sayso.core.chat import Place
 from sayso.core.tickets import thread_key
 from sayso.store.commit import Statement, Writes
 from sayso.store.sql import Sql
+from sayso.store.store import Store
 
 _RELEASE = Statement("keys", "DELETE FROM keys WHERE key = :key AND owner = :owner")
 _TAKE = Statement("keys", "INSERT INTO keys (key, owner) VALUES (:key, :owner)")
@@ -30,6 +30,5 @@ def release(writes: Writes, key: str, owner: str) -> Writes:
     return writes.add(_RELEASE, key=key, owner=owner)
 
 
-def owner(db: Connection, key: str) -> str | None:
-    found: str | None = _OWNER.value(db, key=key)
-    return found
+async def owner(store: Store, key: str) -> str | None:
+    return next((id for (id,) in await store.rows(_OWNER, key=key)), None)

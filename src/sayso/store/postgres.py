@@ -16,7 +16,7 @@ from sqlalchemy.util import await_
 
 from sayso.core.ledger import is_id
 from sayso.store.database import Database, T, Work, failures
-from sayso.store.sql import driver_of
+from sayso.store.sql import Row, Sql, driver_of
 
 CHANNEL = "sayso"
 NEWS_PER_NOTICE = 400  # A notice holds 8,000 bytes.
@@ -73,6 +73,28 @@ async def _discard(db: AsyncConnection, driver: asyncpg.Connection) -> None:
     await db.close()
 
 
+class _SharedLookUp:
+    """Callers who arrive during one round trip share the next, so each sees the latest commit."""
+
+    def __init__(self, database: Database, sql: Sql) -> None:
+        self._database = database
+        self._sql = sql
+        self._turn = asyncio.Lock()
+        self._asked: list[Row] = []
+        self._next: asyncio.Task[list[list[Any]]] | None = None
+
+    async def rows(self, given: Row) -> list[Any]:
+        number = len(self._asked)
+        self._asked.append(given)
+        self._next = self._next or asyncio.create_task(self._ask())
+        return (await asyncio.shield(self._next))[number]
+
+    async def _ask(self) -> list[list[Any]]:
+        async with self._turn:
+            asked, self._asked, self._next = self._asked, [], None
+            return await self._database.look_up(partial(self._sql.rows_for_each, asked=asked))
+
+
 class Postgres(Database):
     def __init__(self, url: str) -> None:
         # The driver reads the address itself, so that libpq's options such as sslmode all work.
@@ -90,6 +112,7 @@ class Postgres(Database):
             max_overflow=0,
             isolation_level="REPEATABLE READ",
         )
+        self._shared: dict[Sql, _SharedLookUp] = {}
         self._name = secrets.token_hex(4)
 
     @classmethod
@@ -104,6 +127,11 @@ class Postgres(Database):
     async def look_up(self, work: Work[T]) -> T:
         with failures(*_ERRORS):
             return await self._reads.run(work)
+
+    async def rows(self, sql: Sql, **given: Any) -> list[Any]:
+        if sql not in self._shared:
+            self._shared[sql] = _SharedLookUp(self, sql)
+        return await self._shared[sql].rows(given)
 
     async def scan(self, work: Work[T]) -> T:
         with failures(*_ERRORS):

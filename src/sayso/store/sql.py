@@ -32,6 +32,16 @@ class Sql:
         rows = self.rows(db, **given)
         return rows[0][0] if rows else None
 
+    def rows_for_each(self, db: Connection, asked: Sequence[Row]) -> list[list[Any]]:
+        """In one round trip to PostgreSQL."""
+        sql, names, _ = self._for(db)
+        numbered = f"SELECT ${len(names) + 1}::int, * FROM ({sql}) AS found"
+        values = [[*(given[name] for name in names), n] for n, given in enumerate(asked)]
+        found: list[list[Any]] = [[] for _ in asked]
+        for number, *row in await_(driver_of(db).fetchmany(numbered, values)):
+            found[number].append(row)
+        return found
+
     def run_for_each(self, db: Connection, rows: Sequence[Row]) -> None:
         sql, names, _ = self._for(db)
         values = [[row[name] for name in names] for row in rows]

@@ -18,6 +18,7 @@ class Store:
         self.commit = GroupCommit(database)
         self.now = database.now
         self.look_up = database.look_up
+        self.rows = database.rows
         self.scan = database.scan
 
     @classmethod

@@ -12,6 +12,7 @@ from sayso.core.tickets import EarlierWrite, Target, Ticket
 from sayso.store import jobs, keys, ledger
 from sayso.store.commit import Statement, Writes
 from sayso.store.sql import Sql
+from sayso.store.store import Store
 
 EARLIER_WRITES_SHOWN = 3
 
@@ -152,8 +153,10 @@ def holder(db: Connection, target: Target) -> tuple[str, bool] | None:
     return next(((ticket, bool(spent)) for ticket, spent in rows), None)
 
 
-def history(db: Connection, system: str, digest: str) -> tuple[Target, tuple[EarlierWrite, ...]]:
+async def history(
+    store: Store, system: str, digest: str
+) -> tuple[Target, tuple[EarlierWrite, ...]]:
     """The next write to a target, and the latest that did or may have happened."""
-    rows = _HISTORY.rows(db, target=digest, system=system)
+    rows = await store.rows(_HISTORY, target=digest, system=system)
     earlier = tuple(EarlierWrite(ticket, at, bool(certain)) for _, ticket, at, certain in rows)
     return Target(system, digest, rows[0][0] + 1 if rows else 0), earlier
