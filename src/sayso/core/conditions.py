@@ -8,7 +8,7 @@ import re2
 from pydantic import AfterValidator
 
 from sayso.core.text import suggestion
-from sayso.core.values import JsonObject
+from sayso.core.values import Json, JsonObject
 
 MAX_PATTERN_BYTES = 256
 MAX_CONDITION_CHARACTERS = 2000
@@ -31,12 +31,30 @@ def _program(source: str) -> Any:
     return cel.compile(source)
 
 
-def holds(source: str, variables: JsonObject) -> bool:
+def holds(source: str, given: JsonObject) -> bool:
     """Only a clean `true` counts: an error or any other value is a no."""
     try:
-        return _program(source).execute(variables) is True
+        # Handing a value to CEL costs more than the condition, so it gets only what it reads.
+        read = {name: _only(keys, given[name]) for name, keys in _reads(source) if name in given}
+        return _program(source).execute(read) is True
     except Exception:
         return False
+
+
+@lru_cache(maxsize=4096)
+def _reads(source: str) -> list[tuple[str, list[str] | None]]:
+    """Each variable with its keys, or with None if it is ever used other than as `name.key`."""
+    uses = {
+        name: re.findall(rf"\b{name}\b(?:\.(\w+)\b(?!\s*[(/]))?", source)
+        for name in _program(source).variables()
+    }
+    return [(name, keys if all(keys) else None) for name, keys in uses.items()]
+
+
+def _only(keys: list[str] | None, value: Json) -> Json:
+    if keys and isinstance(value, dict):
+        return {key: value[key] for key in keys if key in value}
+    return value
 
 
 def variables(source: str) -> set[str]:
