@@ -28,6 +28,8 @@ async def test_the_usual_searches_do_not_read_a_whole_scope(world):
         {"target": "sub-1"},
         {"person": "omar"},
         {"person": "dana", "state": State.COMPLETED},
+        {"person": "dana", "state": State.EXPIRED},
+        {"person": "omar", "state": State.EXPIRED},
     ]:
         search = Search(limit=10, **filters)
         assert 0 < await store.look_up(lambda db, s=search: steps(db, s)) < TICKETS, filters

@@ -10,7 +10,10 @@ from sayso.core.ledger import first_id
 from sayso.core.lifecycle import UNSETTLED, State
 from sayso.core.tickets import Ticket, target_digest
 from sayso.store.schema import deciders, tickets
+from sayso.store.sql import Sql
 from sayso.store.tickets import with_contents
+
+_MANY_IN = Sql("SELECT 1 FROM tickets WHERE state = :state ORDER BY scope LIMIT 1 OFFSET 500")
 
 Wanted = list[tuple[str, str]]
 """Columns, and the value that each must have."""
@@ -34,7 +37,8 @@ def find(
 ) -> tuple[list[Ticket], str | None]:
     """One page and the next one's cursor. In `scopes` the viewer sees every ticket."""
     # One short, index-ordered query for each way of seeing a ticket; an OR would sort them all.
-    ids = {id for query in _queries(search, viewer, scopes) for id in db.execute(query).scalars()}
+    queries = _queries(search, viewer, scopes, _is_rare(db, search.state))
+    ids = {id for query in queries for id in db.execute(query).scalars()}
     page = sorted(ids, reverse=True)[: search.limit]
     documents = (
         select(tickets.c.document).where(tickets.c.id.in_(page)).order_by(tickets.c.id.desc())
@@ -43,20 +47,31 @@ def find(
     return found, page[-1] if len(ids) > search.limit else None
 
 
-def _queries(search: Search, viewer: Caller, scopes: Sequence[str]) -> Iterator[Select[str]]:
+def _is_rare(db: Connection, state: State | None) -> bool:
+    """The scopes' caps bound the tickets that are unsettled."""
+    return state is not None and (state in UNSETTLED or not _MANY_IN.rows(db, state=state.value))
+
+
+def _queries(
+    search: Search, viewer: Caller, scopes: Sequence[str], rare: bool
+) -> Iterator[Select[str]]:
     own = [("requested_by", viewer.id), *([("run_as", viewer.agent)] if viewer.agent else ())]
     in_scopes = [[("scope", scope)] for scope in scopes if search.scope in (None, scope)]
     for visible in (own, *in_scopes):
         wanted = [*visible, *_filters(search)]
         if search.person is None:
-            yield _page(_matching(wanted), tickets.c.id, search)
+            yield _page(_matching(wanted, rare), tickets.c.id, search)
             continue
-        yield _page(_matching([*wanted, ("requested_by", search.person)]), tickets.c.id, search)
+        yield _page(
+            _matching([*wanted, ("requested_by", search.person)], rare), tickets.c.id, search
+        )
         decided = (deciders.c.person == search.person) & (deciders.c.ticket == tickets.c.id)
-        if _narrowest(wanted):
-            yield _page(_matching(wanted).where(exists().where(decided)), tickets.c.id, search)
+        if _narrowest(wanted, rare):
+            yield _page(
+                _matching(wanted, rare).where(exists().where(decided)), tickets.c.id, search
+            )
         else:
-            yield _page(_matching(wanted).join(deciders, decided), deciders.c.ticket, search)
+            yield _page(_matching(wanted, rare).join(deciders, decided), deciders.c.ticket, search)
 
 
 def _filters(search: Search) -> Wanted:
@@ -70,20 +85,20 @@ def _filters(search: Search) -> Wanted:
     return [(name, value) for name, value in given.items() if value]
 
 
-def _narrowest(wanted: Wanted) -> tuple[str, ...]:
+def _narrowest(wanted: Wanted, rare: bool) -> tuple[str, ...]:
     """The columns of the index that leaves the fewest rows, unless that is a whole scope's."""
     given = dict(wanted)
     for name in ("target", "needs_attention"):
         if name in given:
             return (name,)
-    if given.get("state") in UNSETTLED:  # The scopes' caps bound these.
+    if rare:
         return ("state", "scope")
     return ("requested_by",) if "requested_by" in given else ()
 
 
-def _matching(wanted: Wanted) -> Select[str]:
+def _matching(wanted: Wanted, rare: bool) -> Select[str]:
     """SQLite keeps no statistics, so `|| ''` hides from it every index but the narrowest."""
-    query, index = select(tickets.c.id), _narrowest(wanted) or ("state", "scope")
+    query, index = select(tickets.c.id), _narrowest(wanted, rare) or ("state", "scope")
     for name, value in wanted:
         column = tickets.c[name]
         if name == "needs_attention":
