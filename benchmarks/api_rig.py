@@ -9,10 +9,11 @@ import aiohttp
 from aiohttp.test_utils import TestServer
 
 from benchmarks.chat_rig import progress
-from benchmarks.filling import fill
+from benchmarks.filling import fill_and_sign
 from benchmarks.peers import remote
 from sayso.app.opening import open_store
 from sayso.config.reader import load
+from sayso.engine.sessions import Sessions
 from sayso.engine.tokens import Tokens
 from sayso.sandbox.company import Company
 from sayso.sandbox.process import ServerProcess
@@ -45,13 +46,16 @@ async def served(stored=0, database=None):
         async with open_store(config) as store:
             if stored:
                 progress(f"Storing {stored:,} tickets…")
-                await fill(store, config.policy, stored)
+                await fill_and_sign(config, store, stored)
             agent = await Tokens(store).create(config.policy, None, "deploy-bot")
             approver = await Tokens(store).create(config.policy, "omar", None)
+            link = await Sessions(store).invite(config.policy, "omar", "benchmark")
+        connector, cookies = aiohttp.TCPConnector(limit=0), aiohttp.CookieJar(unsafe=True)
         async with (
             ServerProcess(company.path) as server,
-            aiohttp.ClientSession(server.url, connector=aiohttp.TCPConnector(limit=0)) as session,
+            aiohttp.ClientSession(server.url, connector=connector, cookie_jar=cookies) as session,
         ):
+            await (await session.post(link)).read()
             yield Callers(server, session, agent, approver)
 
 
@@ -65,6 +69,12 @@ class Callers:
         async with self.session.request(method, path, json=body, headers=headers) as reply:
             assert reply.status == 200, await reply.text()
             return await reply.json()
+
+    async def visit(self, path):
+        """A page of the console, as the approver."""
+        async with self.session.get(path, allow_redirects=False) as page:
+            assert page.status == 200, page.status
+            await page.read()
 
     async def ask(self, kind="quick", note=None):
         arguments = {"id": f"{kind}-{uuid.uuid4().hex}", "note": note}

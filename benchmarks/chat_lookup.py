@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, closing
 from functools import partial
 
 from benchmarks.chat_rig import ask, percentile, progress, report, timing
-from benchmarks.filling import fill
+from benchmarks.filling import fill_and_sign
 from sayso.app.opening import open_store
 from sayso.config.reader import load
 from sayso.core.chat import Place
@@ -47,7 +47,7 @@ async def _store_tickets(company, size):
     company.use_tickets(company.slack)
     config = load(company.save())
     async with open_store(config) as store:
-        await fill(store, config.policy, size)
+        await fill_and_sign(config, store, size)
     # They came by the API. Give each a thread too, since that is what a reply is looked up by.
     with closing(sqlite3.connect(company.folder / "sayso.db")) as db, db:
         threads = [

@@ -10,7 +10,7 @@ import time
 
 import aiohttp
 
-from benchmarks.filling import ACTION, fill
+from benchmarks.filling import ACTION, fill_and_sign
 from sayso.app.opening import open_store
 from sayso.config.reader import load
 from sayso.core.chat import Place
@@ -40,7 +40,7 @@ async def main(count, database):
             company.config["database"] = database
         config = load(company.save())
         async with open_store(config) as store:
-            finished = await fill(store, config.policy, count)
+            finished = await fill_and_sign(config, store, count)
             turn = [await add_turn(store, config.policy, n) for n in range(TURNS)][-1]
             token = await Tokens(store).create(config.policy, "dana", None)
             link = await Sessions(store).invite(config.policy, "priya", "benchmark")

@@ -10,6 +10,7 @@ import random
 
 from msgspec.structs import replace
 
+from sayso.app.record import make_key, signer
 from sayso.core.actions import Done, Failed, Recovery
 from sayso.core.attempts import Claim, Journal, Replied
 from sayso.core.change import decide
@@ -19,7 +20,7 @@ from sayso.core.ledger import new_id
 from sayso.core.requests import Open, Propose
 from sayso.core.tickets import Origin, Request, Target, Terms, Ticket, target_digest
 from sayso.core.times import DAY, iso, spoken
-from sayso.store import ledger, tickets
+from sayso.store import keys, ledger, tickets
 from sayso.store.commit import Writes
 
 ACTION = "gravitee.accept_subscription"
@@ -49,6 +50,14 @@ async def fill(store, policy, count, *, days=90, scope="apis", seed=0):
     for step in _life(policy, scope, round(newest, 3), now, chance):
         await store.commit(tickets.save(replace(step, jobs=[]), 10**9, now))
     return step.ticket.id
+
+
+async def fill_and_sign(config, store, count):
+    """Or the server would still be signing the backlog while it is measured."""
+    newest = await fill(store, config.policy, count)
+    make_key(config)
+    await (await signer(config, store)).catch_up()
+    return newest
 
 
 def _life(policy, scope, at, now, chance):
@@ -95,6 +104,7 @@ def _proposal(requester, subscription, at, chance):
             "application": {"name": chance.choice(_APPLICATIONS), "owner": requester.email},
         },
         target=subscription,
+        fingerprint=chance.randbytes(16).hex(),
         summary=f"accept subscription {subscription} until {spoken(expires)}",
     )
     target = Target("gravitee", target_digest(subscription), 0)
@@ -105,6 +115,8 @@ def _proposal(requester, subscription, at, chance):
 
 def _store(writes, life, now):
     """Only the rows that outlast the ticket: no jobs, no open count, and its last document."""
+    ticket = life[0].ticket
+    keys.take(writes, keys.of_request(ticket.request(ticket.current).fingerprint), ticket.id)
     for step in life:
         claims = step.before.claimed != step.ticket.claimed
         if step is not life[-1] and not claims:

@@ -8,6 +8,7 @@ import argparse
 import asyncio
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from operator import methodcaller
 from statistics import median
 
 from benchmarks.api_rig import seconds, served
@@ -41,6 +42,9 @@ async def large_store(size):
         }.items():
             listing = partial(_list, query)
             yield await _compared(name, listing, large, small, rounds=41)
+        for path in ("/", "/audit", "/audit?person=omar", "/overview"):
+            visit = methodcaller("visit", path)
+            yield await _compared(f"Console: {path}", visit, large, small, rounds=41)
         yield await _compared("One cycle", lambda each: each.cycle(), large, small, rounds=201)
         name = "1,000 cycles, 64 callers"
         yield await _compared(name, lambda each: each.cycles(1000, 64), large, small, rounds=7)

@@ -42,7 +42,7 @@ KEY_FILE = "sayso.key"
 async def prepare_record(config: Config, sayso: "Sayso", *, restored: bool) -> None:
     """Runs before any job or request."""
     store, period = sayso.store, config.settings.retention
-    _make_key(config)
+    make_key(config)
     signing = await signer(config, store)
     if restored:
         await store.commit(flags.put(Writes(), COPY, "restored"))
@@ -117,7 +117,7 @@ async def signing_key(config: Config) -> SigningKey:
     return SigningKey(read_key_file(path))
 
 
-def _make_key(config: Config) -> None:
+def make_key(config: Config) -> None:
     if config.settings.signing_key or (path := config.path.with_name(KEY_FILE)).exists():
         return
     try:
