@@ -117,6 +117,22 @@ async def test_a_mark_that_was_missed_in_a_gap_is_found(world, office):
     await live_card(office, DRAFT)
 
 
+async def test_a_channel_that_cannot_be_read_keeps_no_other_channels_mark_back(world):
+    office = world.slack
+    world.use_helpdesk(office)
+    helpdesk = world.config["conversations"]["helpdesk"]
+    closed = helpdesk | {"channel": office.chat.add_channel("closed", joined=False)}
+    world.config["conversations"] = {"closed": closed, "helpdesk": helpdesk}
+    await world.start()
+    await world.stop()
+    asks = f"{office.chat.mention(office.dana)} asks"
+    root = await office.chat.say(office.triage, office.helpdesk, asks)
+    await office.chat.say(office.sam, office.helpdesk, "platform team", root)
+    world.model.script(answer())
+    await world.start()
+    await live_card(office, DRAFT)
+
+
 async def test_in_a_room_only_approvers_start_runs_and_only_their_words_and_the_requesters_are_read(
     world, office
 ):

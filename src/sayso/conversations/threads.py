@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso.conversations.people import People
 from sayso.conversations.revising import Revising
-from sayso.core.chat import Event, Message, Place, Post
+from sayso.core.chat import ChatError, Event, Message, Place, Post
 from sayso.core.conditions import matches
 from sayso.core.identities import Caller, Identity
 from sayso.core.jobs import Job
@@ -83,14 +83,23 @@ class Threads:
             for place in (ticket.origin.place, ticket.room):
                 if place and place.thread:
                     yield place
-        for conversation in conversations:
-            if conversation.root_from:
-                channel = Place(connection, conversation.channel)
-                async for root in self._messenger.chat(channel).read(
-                    channel, since - MARKS_LOOK_BACK
+        failure = None
+        for conversation in (each for each in conversations if each.root_from):
+            read = partial(self._markable, conversation, since - MARKS_LOOK_BACK)
+            try:
+                for place in await self._messenger.pacer.call(
+                    ("read", connection), Urgency.COPY, read
                 ):
-                    if root.author == conversation.root_from:
-                        yield root.thread
+                    yield place
+            except ChatError as error:  # One channel that cannot be read keeps no other back.
+                failure = error
+        if failure:
+            raise failure
+
+    async def _markable(self, conversation: TicketConversation, since: float) -> list[Place]:
+        channel = Place(conversation.connection, conversation.channel)
+        roots = self._messenger.chat(channel).read(channel, since)
+        return [root.thread async for root in roots if root.author == conversation.root_from]
 
     async def read_thread(
         self, read_back: Callable[[Place, float], Awaitable[None]], id: str
