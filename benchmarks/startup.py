@@ -1,9 +1,7 @@
 """How long Sayso takes to start, and the memory that it then idles in. Times are medians."""
 
 import asyncio
-import os
 import subprocess
-import tempfile
 import time
 from functools import partial
 from statistics import median
@@ -77,8 +75,5 @@ async def _idle_megabytes(company):
 
 
 if __name__ == "__main__":
-    # An installed program runs from bytecode. A first run writes it, and the median drops that run.
-    with tempfile.TemporaryDirectory() as bytecode:
-        os.environ.update(PYTHONPYCACHEPREFIX=bytecode, PYTHONDONTWRITEBYTECODE="")
-        crowds = [partial(with_people, count) for count in (500, 5000)]
-        report(help_text, slack_and_gravitee, with_an_agent, *crowds)
+    crowds = [partial(with_people, count) for count in (500, 5000)]
+    report(help_text, slack_and_gravitee, with_an_agent, *crowds)
