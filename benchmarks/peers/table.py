@@ -13,8 +13,8 @@ for line in sys.stdin:
     run["mb"] = worker + (run["server_pss_mb"] or 0)
     runs[f"{run['name']}, {run['variant']}"].append(run)
 
-print("| Engine | Cycles/s, 1 caller | 64 callers | Range | p50, ms | Server MB | All MB |")
-print("|---|---|---|---|---|---|---|")
+print("| Engine | Cycles/s, 1 caller | 64 callers | Range | p50, ms | Server MB | All MB | Wrong |")
+print("|---|---|---|---|---|---|---|---|")
 for engine, rounds in runs.items():
     one, many, p50, server, memory = (
         median(run[figure] or 0 for run in rounds)
@@ -23,5 +23,5 @@ for engine, rounds in runs.items():
     rates = [run["c64_per_s"] for run in rounds]
     print(
         f"| {engine} | {one:.0f} | {many:.0f} | {min(rates):.0f} to {max(rates):.0f} | {p50:.1f} "
-        f"| {server or ''} | {memory:.0f} |"
+        f"| {server or ''} | {memory:.0f} | {sum(run['wrong'] for run in rounds)} |"
     )

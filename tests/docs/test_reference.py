@@ -8,7 +8,7 @@ import pytest
 import yaml
 from pydantic import TypeAdapter
 
-from sayso.config.reader import TYPES
+from sayso.config.reader import TYPES, load
 from sayso.config.settings import Settings, SignIn
 from sayso.core import policy
 from sayso.core.refusals import Refusal
@@ -108,3 +108,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], path
+
+
+def test_the_readmes_configuration_is_valid(tmp_path):
+    [example] = re.findall(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    (path := tmp_path / "sayso.yaml").write_text(example)
+    assert load(path).policy.scopes["support"].rule("billing.refund").approvals == 1
