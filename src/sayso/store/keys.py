@@ -1,6 +1,5 @@
 """Keys that may be taken once. Taking one again conflicts on `keys`."""
 
-
 from sayso.core.chat import Place
 from sayso.core.tickets import thread_key
 from sayso.store.commit import Statement, Writes
