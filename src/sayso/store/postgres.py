@@ -136,9 +136,8 @@ class Postgres(Database):
     async def scan(self, work: Work[T]) -> T:
         with failures(*_ERRORS):
             async with self._scans.begin() as db:
-                await db.exec_driver_sql(
-                    "SELECT 1"
-                )  # SQLAlchemy begins only at its first statement.
+                # SQLAlchemy begins only at its first statement, and `Sql` goes past it.
+                await db.exec_driver_sql("SELECT 1")
                 return await db.run_sync(work)
 
     async def transact(self, work: Work[T], news: Collection[str] = ()) -> T:
